@@ -112,6 +112,10 @@ func (r *mutationResolver) RevokeKey(ctx context.Context, id string) (*ent.APIKe
 	return r.Access.RevokeKey(ctx, id)
 }
 
+func (r *mutationResolver) SetApplicationDisabled(ctx context.Context, application string, disabled bool) (*ent.Application, error) {
+	return r.Access.SetApplicationDisabled(ctx, application, disabled)
+}
+
 func (r *mutationResolver) SetSecret(ctx context.Context, name string, value string, destinations []string) (*ent.Secret, error) {
 	return r.Vault.Set(ctx, name, value, destinations)
 }

@@ -4,6 +4,9 @@ ALTER TABLE api_keys
     ADD agents     jsonb NOT NULL DEFAULT '[]',
     ADD expires_at timestamptz;
 
+ALTER TABLE tenants ADD disabled boolean NOT NULL DEFAULT false;
+ALTER TABLE applications ADD disabled boolean NOT NULL DEFAULT false;
+
 ALTER TABLE accounts
     ADD subject text UNIQUE, -- the issuer and subject of its single sign-on
     ADD groups  jsonb NOT NULL DEFAULT '[]';

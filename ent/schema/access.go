@@ -17,6 +17,7 @@ func (Tenant) Fields() []ent.Field {
 		field.String("name").Immutable(),
 		field.String("time_zone").Default("UTC").Comment("An IANA name, such as Asia/Shanghai."),
 		field.Strings("private_ranges").Default([]string{}).Comment("The loopback and private CIDR ranges that an operator opened to this tenant."),
+		field.Bool("disabled").Default(false).Comment("Its keys and members are refused, other than operators."),
 		createdAt(),
 	}
 }
@@ -114,6 +115,7 @@ func (Application) Fields() []ent.Field {
 		idField("app"),
 		field.String("name").Immutable(),
 		textList("channels", "The channels besides prod that its keys with the app role may run."),
+		field.Bool("disabled").Default(false).Annotations(noFilter).Comment("Its keys and their browser tokens are refused."),
 		createdAt(noFilter),
 	}
 }

@@ -6,11 +6,8 @@ import (
 	"strings"
 
 	"github.com/plinth/plinth/ent"
-	"github.com/plinth/plinth/ent/apikey"
-	"github.com/plinth/plinth/ent/application"
 	"github.com/plinth/plinth/internal/audit"
 	"github.com/plinth/plinth/internal/fault"
-	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/store"
 )
 
@@ -42,21 +39,10 @@ func (s *Service) OpenChannels(ctx context.Context, applicationName string, chan
 				return fault.New(fault.Invalid, "%.40q is no channel: they are dev, test and prod", channel)
 			}
 		}
-		app, err = tx.Ent.Application.Query().Where(application.Name(jsonx.Clean(applicationName))).Only(ctx)
-		if ent.IsNotFound(err) {
-			return fault.New(fault.NotFound, "there is no application %.80q", applicationName)
-		}
-		if err != nil {
+		if app, err = applicationToChange(ctx, tx, applicationName); err != nil {
 			return err
 		}
 		if app, err = app.Update().SetChannels(opened).Save(ctx); err != nil {
-			return err
-		}
-		keys, err := tx.Ent.APIKey.Query().Where(apikey.ApplicationID(app.ID)).Select(apikey.FieldHash).Strings(ctx)
-		if err != nil {
-			return err
-		}
-		if err := forget(ctx, tx, keyTopic, keys); err != nil {
 			return err
 		}
 		return audit.Record(ctx, tx, "application.channels", "Application/"+app.Name, map[string]any{"channels": opened})

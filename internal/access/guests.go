@@ -121,7 +121,7 @@ func (s *Service) byBrowserToken(ctx context.Context, text string) (*Principal, 
 	if time.Now().After(token.expiresAt) {
 		return nil, ErrUnauthenticated
 	}
-	key, err := authenticate(ctx, s.keys, token.keyHash)
+	key, err := s.authenticate(ctx, s.keys, token.keyHash)
 	if err != nil {
 		return nil, err
 	}

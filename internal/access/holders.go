@@ -7,6 +7,7 @@ import (
 
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/apikey"
+	"github.com/plinth/plinth/ent/application"
 	"github.com/plinth/plinth/ent/member"
 )
 
@@ -25,6 +26,7 @@ func Holders(ctx context.Context, client *ent.Client, object, action string) ([]
 		return nil, err
 	}
 	keys, err := client.APIKey.Query().Where(apikey.RoleIn(roles...), apikey.RevokedAtIsNil(), apikey.AccountIDIsNil(),
+		apikey.HasApplicationWith(application.Disabled(false)),
 		apikey.Or(apikey.ExpiresAtIsNil(), apikey.ExpiresAtGT(time.Now()))).WithApplication().All(ctx)
 	var names []string
 	for _, holder := range members {

@@ -10,6 +10,7 @@ import (
 	"github.com/plinth/plinth/ent/application"
 	"github.com/plinth/plinth/internal/audit"
 	"github.com/plinth/plinth/internal/fault"
+	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/names"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -32,7 +33,7 @@ func (s *Service) ByKey(ctx context.Context, key string) (*Principal, error) {
 	if isBrowserToken(key) {
 		return s.byBrowserToken(ctx, key)
 	}
-	return authenticate(ctx, s.keys, digest(key))
+	return s.authenticate(ctx, s.keys, digest(key))
 }
 
 // KeyRequest describes a key to make.
@@ -75,12 +76,12 @@ func (s *Service) CreateKey(ctx context.Context, request KeyRequest) (created *N
 	return created, err
 }
 
-// RevokeKey ends a key for good. Revoking it again changes nothing.
-func (s *Service) RevokeKey(ctx context.Context, keyID string) (key *ent.APIKey, err error) {
+// RevokeKey ends a key for good, given its ID or, as after a leak, its text. Revoking it again changes nothing.
+func (s *Service) RevokeKey(ctx context.Context, reference string) (key *ent.APIKey, err error) {
 	err = s.change(ctx, Key, func(tx *store.Tx) error {
-		key, err = tx.Ent.APIKey.Get(ctx, keyID)
-		if ent.IsNotFound(err) {
-			return fault.New(fault.NotFound, "there is no key %q", keyID)
+		key, err = tx.Ent.APIKey.Query().Where(apikey.Or(apikey.ID(jsonx.Clean(reference)), apikey.Hash(digest(reference)))).Only(ctx)
+		if ent.IsNotFound(err) { // the reference may be another tenant's key, so it is not repeated
+			return fault.New(fault.NotFound, "this tenant has no such key: give its ID from `plinth key list`, or the key itself")
 		}
 		if err != nil || key.RevokedAt != nil {
 			return err
@@ -136,6 +137,9 @@ func (s *Service) loadKey(ctx context.Context, hash string) (credential, error) 
 	key, err := s.db.Ent.APIKey.Query().Where(apikey.Hash(hash), apikey.RevokedAtIsNil()).WithApplication().Only(tenancy.All(ctx))
 	if err != nil {
 		return credential{}, unauthenticatedIfMissing(err)
+	}
+	if app := key.Edges.Application; app.Disabled {
+		return credential{}, fault.New(fault.Unauthenticated, "the application %s is disabled: an admin can enable it with `plinth application enable %[1]s`", app.Name)
 	}
 	p := &Principal{TenantID: key.TenantID, ApplicationID: key.ApplicationID, Name: key.Edges.Application.Name, Role: key.Role, Agents: key.Agents, Channels: key.Edges.Application.Channels}
 	if key.AccountID != "" {

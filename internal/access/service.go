@@ -41,12 +41,22 @@ type credential struct {
 	expiresAt *time.Time
 }
 
-func authenticate(ctx context.Context, known *bus.Cache[credential], hash string) (*Principal, error) {
+func (s *Service) authenticate(ctx context.Context, known *bus.Cache[credential], hash string) (*Principal, error) {
 	found, err := known.Get(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
 	if found.expiresAt != nil && time.Now().After(*found.expiresAt) {
 		return nil, ErrUnauthenticated
 	}
-	return found.principal, err
+	home, err := s.Tenant(ctx, found.principal.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	if err := admit(home, found.principal); err != nil {
+		return nil, err
+	}
+	return found.principal, nil
 }
 
 // New makes a Service.

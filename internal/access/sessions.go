@@ -28,7 +28,7 @@ type Session struct {
 
 // BySession authenticates a session's token.
 func (s *Service) BySession(ctx context.Context, token string) (*Principal, error) {
-	return authenticate(ctx, s.sessions, digest(token))
+	return s.authenticate(ctx, s.sessions, digest(token))
 }
 
 // SignIn opens a session in the account's first tenant. The client is its network address.
@@ -54,7 +54,7 @@ func (s *Service) SignIn(ctx context.Context, email, password, client string) (o
 	err = s.exclusively(ctx, func(tx *store.Tx) error {
 		// The password may have been replaced while it was being checked.
 		first, err := tx.Ent.Member.Query().Where(member.HasAccountWith(account.ID(person.ID), account.PasswordHash(person.PasswordHash))).
-			Order(member.ByID()).First(tenancy.All(ctx))
+			Order(enabledFirst, member.ByID()).First(tenancy.All(ctx))
 		if ent.IsNotFound(err) {
 			return errWrongPassword
 		} else if err != nil {
@@ -110,6 +110,13 @@ func (s *Service) SwitchTenant(ctx context.Context, token, reference string) (*P
 func openSession(ctx context.Context, tx *store.Tx, tenantID, accountID, method string, lifetime time.Duration) (*Session, error) {
 	p, err := memberPrincipal(ctx, tx.Ent, tenantID, accountID)
 	if err != nil {
+		return nil, err
+	}
+	home, err := tx.Ent.Tenant.Get(ctx, tenantID)
+	if err != nil {
+		return nil, err
+	}
+	if err := admit(home, p); err != nil {
 		return nil, err
 	}
 	if _, err := tx.Ent.SignIn.Delete().Where(signin.ExpiresAtLT(time.Now())).Exec(ctx); err != nil {

@@ -34,7 +34,7 @@ func (s *Service) SignInWith(ctx context.Context, identity sso.Identity) (opened
 		if err := followGroups(ctx, tx, person); err != nil {
 			return err
 		}
-		first, err := tx.Ent.Member.Query().Where(member.AccountID(person.ID)).Order(member.ByID()).First(tenancy.All(ctx))
+		first, err := tx.Ent.Member.Query().Where(member.AccountID(person.ID)).Order(enabledFirst, member.ByID()).First(tenancy.All(ctx))
 		if ent.IsNotFound(err) { // the memberships that ended must stay ended, so this commits
 			_, err = tx.Ent.Account.Delete().Where(account.ID(person.ID), account.Operator(false)).Exec(ctx)
 		} else if err == nil {

@@ -29,6 +29,7 @@ type NewTenant struct {
 type UpdateTenantInput struct {
 	TimeZone      *string
 	PrivateRanges []string
+	Disabled      *bool
 }
 
 // Tenant returns a tenant from memory. It is shared, and must not be changed.
@@ -53,7 +54,11 @@ func (s *Service) TenantsOf(ctx context.Context, p *Principal) ([]*ent.Tenant, e
 			return nil, err
 		}
 	}
-	return s.db.Ent.Tenant.Query().Where(tenant.IDIn(ids...)).Order(tenant.ByName()).All(ctx)
+	tenants := s.db.Ent.Tenant.Query().Where(tenant.IDIn(ids...))
+	if !p.Operator {
+		tenants.Where(tenant.Disabled(false))
+	}
+	return tenants.Order(tenant.ByName()).All(ctx)
 }
 
 // CreateTenant is for operators.
@@ -77,7 +82,7 @@ func (s *Service) CreateTenant(ctx context.Context, name string) (*NewTenant, er
 // UpdateTenant changes the named tenant, or with "" the caller's.
 func (s *Service) UpdateTenant(ctx context.Context, reference string, input UpdateTenantInput) (updated *ent.Tenant, err error) {
 	if err := RequireOperator(ctx); err != nil {
-		if input.PrivateRanges != nil {
+		if input.PrivateRanges != nil || input.Disabled != nil {
 			return nil, err
 		}
 		if err := Require(ctx, Member, Write); err != nil {
@@ -89,7 +94,10 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 		if err != nil {
 			return err
 		}
-		update := target.Update()
+		if target.Name == DefaultTenant && input.Disabled != nil && *input.Disabled {
+			return fault.New(fault.Invalid, "the tenant %s is the operators' own, and cannot be disabled", DefaultTenant)
+		}
+		update := target.Update().SetNillableDisabled(input.Disabled)
 		if err := input.applyTo(update); err != nil {
 			return err
 		}
@@ -100,7 +108,7 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 			return err
 		}
 		return audit.Record(tenancy.With(ctx, target.ID), tx, "tenant.update", "Tenant/"+target.Name,
-			map[string]any{"timeZone": updated.TimeZone, "privateRanges": updated.PrivateRanges})
+			map[string]any{"timeZone": updated.TimeZone, "privateRanges": updated.PrivateRanges, "disabled": updated.Disabled})
 	})
 	return updated, err
 }
