@@ -24,6 +24,8 @@ type Application struct {
 	Name string `json:"name,omitempty"`
 	// The channels besides prod that its keys with the app role may run.
 	Channels []string `json:"channels,omitempty"`
+	// Its keys and their browser tokens are refused.
+	Disabled bool `json:"disabled,omitempty"`
 	// CreatedAt holds the value of the "created_at" field.
 	CreatedAt time.Time `json:"created_at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
@@ -61,6 +63,8 @@ func (*Application) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case application.FieldChannels:
 			values[i] = new([]byte)
+		case application.FieldDisabled:
+			values[i] = new(sql.NullBool)
 		case application.FieldID, application.FieldTenantID, application.FieldName:
 			values[i] = new(sql.NullString)
 		case application.FieldCreatedAt:
@@ -105,6 +109,12 @@ func (_m *Application) assignValues(columns []string, values []any) error {
 				if err := json.Unmarshal(*value, &_m.Channels); err != nil {
 					return fmt.Errorf("unmarshal field channels: %w", err)
 				}
+			}
+		case application.FieldDisabled:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field disabled", values[i])
+			} else if value.Valid {
+				_m.Disabled = value.Bool
 			}
 		case application.FieldCreatedAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -161,6 +171,9 @@ func (_m *Application) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("channels=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Channels))
+	builder.WriteString(", ")
+	builder.WriteString("disabled=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Disabled))
 	builder.WriteString(", ")
 	builder.WriteString("created_at=")
 	builder.WriteString(_m.CreatedAt.Format(time.ANSIC))

@@ -39,6 +39,20 @@ func (_c *ApplicationCreate) SetChannels(v []string) *ApplicationCreate {
 	return _c
 }
 
+// SetDisabled sets the "disabled" field.
+func (_c *ApplicationCreate) SetDisabled(v bool) *ApplicationCreate {
+	_c.mutation.SetDisabled(v)
+	return _c
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_c *ApplicationCreate) SetNillableDisabled(v *bool) *ApplicationCreate {
+	if v != nil {
+		_c.SetDisabled(*v)
+	}
+	return _c
+}
+
 // SetCreatedAt sets the "created_at" field.
 func (_c *ApplicationCreate) SetCreatedAt(v time.Time) *ApplicationCreate {
 	_c.mutation.SetCreatedAt(v)
@@ -123,6 +137,10 @@ func (_c *ApplicationCreate) defaults() error {
 		v := application.DefaultChannels
 		_c.mutation.SetChannels(v)
 	}
+	if _, ok := _c.mutation.Disabled(); !ok {
+		v := application.DefaultDisabled
+		_c.mutation.SetDisabled(v)
+	}
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		if application.DefaultCreatedAt == nil {
 			return fmt.Errorf("ent: uninitialized application.DefaultCreatedAt (forgotten import ent/runtime?)")
@@ -150,6 +168,9 @@ func (_c *ApplicationCreate) check() error {
 	}
 	if _, ok := _c.mutation.Channels(); !ok {
 		return &ValidationError{Name: "channels", err: errors.New(`ent: missing required field "Application.channels"`)}
+	}
+	if _, ok := _c.mutation.Disabled(); !ok {
+		return &ValidationError{Name: "disabled", err: errors.New(`ent: missing required field "Application.disabled"`)}
 	}
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		return &ValidationError{Name: "created_at", err: errors.New(`ent: missing required field "Application.created_at"`)}
@@ -200,6 +221,10 @@ func (_c *ApplicationCreate) createSpec() (*Application, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Channels(); ok {
 		_spec.SetField(application.FieldChannels, field.TypeJSON, value)
 		_node.Channels = value
+	}
+	if value, ok := _c.mutation.Disabled(); ok {
+		_spec.SetField(application.FieldDisabled, field.TypeBool, value)
+		_node.Disabled = value
 	}
 	if value, ok := _c.mutation.CreatedAt(); ok {
 		_spec.SetField(application.FieldCreatedAt, field.TypeTime, value)

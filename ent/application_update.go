@@ -41,6 +41,20 @@ func (_u *ApplicationUpdate) AppendChannels(v []string) *ApplicationUpdate {
 	return _u
 }
 
+// SetDisabled sets the "disabled" field.
+func (_u *ApplicationUpdate) SetDisabled(v bool) *ApplicationUpdate {
+	_u.mutation.SetDisabled(v)
+	return _u
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_u *ApplicationUpdate) SetNillableDisabled(v *bool) *ApplicationUpdate {
+	if v != nil {
+		_u.SetDisabled(*v)
+	}
+	return _u
+}
+
 // AddKeyIDs adds the "keys" edge to the APIKey entity by IDs.
 func (_u *ApplicationUpdate) AddKeyIDs(ids ...string) *ApplicationUpdate {
 	_u.mutation.AddKeyIDs(ids...)
@@ -126,6 +140,9 @@ func (_u *ApplicationUpdate) sqlSave(ctx context.Context) (_node int, err error)
 			sqljson.Append(u, application.FieldChannels, value)
 		})
 	}
+	if value, ok := _u.mutation.Disabled(); ok {
+		_spec.SetField(application.FieldDisabled, field.TypeBool, value)
+	}
 	if _u.mutation.KeysCleared() {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.O2M,
@@ -200,6 +217,20 @@ func (_u *ApplicationUpdateOne) SetChannels(v []string) *ApplicationUpdateOne {
 // AppendChannels appends value to the "channels" field.
 func (_u *ApplicationUpdateOne) AppendChannels(v []string) *ApplicationUpdateOne {
 	_u.mutation.AppendChannels(v)
+	return _u
+}
+
+// SetDisabled sets the "disabled" field.
+func (_u *ApplicationUpdateOne) SetDisabled(v bool) *ApplicationUpdateOne {
+	_u.mutation.SetDisabled(v)
+	return _u
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_u *ApplicationUpdateOne) SetNillableDisabled(v *bool) *ApplicationUpdateOne {
+	if v != nil {
+		_u.SetDisabled(*v)
+	}
 	return _u
 }
 
@@ -317,6 +348,9 @@ func (_u *ApplicationUpdateOne) sqlSave(ctx context.Context) (_node *Application
 		_spec.AddModifier(func(u *sql.UpdateBuilder) {
 			sqljson.Append(u, application.FieldChannels, value)
 		})
+	}
+	if value, ok := _u.mutation.Disabled(); ok {
+		_spec.SetField(application.FieldDisabled, field.TypeBool, value)
 	}
 	if _u.mutation.KeysCleared() {
 		edge := &sqlgraph.EdgeSpec{

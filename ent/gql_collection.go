@@ -251,6 +251,11 @@ func (_q *ApplicationQuery) collectField(ctx context.Context, oneNode bool, opCt
 				selectedFields = append(selectedFields, application.FieldChannels)
 				fieldSeen[application.FieldChannels] = struct{}{}
 			}
+		case "disabled":
+			if _, ok := fieldSeen[application.FieldDisabled]; !ok {
+				selectedFields = append(selectedFields, application.FieldDisabled)
+				fieldSeen[application.FieldDisabled] = struct{}{}
+			}
 		case "createdAt":
 			if _, ok := fieldSeen[application.FieldCreatedAt]; !ok {
 				selectedFields = append(selectedFields, application.FieldCreatedAt)
@@ -2088,6 +2093,11 @@ func (_q *TenantQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if _, ok := fieldSeen[tenant.FieldPrivateRanges]; !ok {
 				selectedFields = append(selectedFields, tenant.FieldPrivateRanges)
 				fieldSeen[tenant.FieldPrivateRanges] = struct{}{}
+			}
+		case "disabled":
+			if _, ok := fieldSeen[tenant.FieldDisabled]; !ok {
+				selectedFields = append(selectedFields, tenant.FieldDisabled)
+				fieldSeen[tenant.FieldDisabled] = struct{}{}
 			}
 		case "createdAt":
 			if _, ok := fieldSeen[tenant.FieldCreatedAt]; !ok {

@@ -2413,6 +2413,7 @@ type ApplicationMutation struct {
 	name           *string
 	channels       *[]string
 	appendchannels []string
+	disabled       *bool
 	created_at     *time.Time
 	clearedFields  map[string]struct{}
 	keys           map[string]struct{}
@@ -2650,6 +2651,42 @@ func (m *ApplicationMutation) ResetChannels() {
 	m.appendchannels = nil
 }
 
+// SetDisabled sets the "disabled" field.
+func (m *ApplicationMutation) SetDisabled(b bool) {
+	m.disabled = &b
+}
+
+// Disabled returns the value of the "disabled" field in the mutation.
+func (m *ApplicationMutation) Disabled() (r bool, exists bool) {
+	v := m.disabled
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDisabled returns the old "disabled" field's value of the Application entity.
+// If the Application object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ApplicationMutation) OldDisabled(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDisabled is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDisabled requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDisabled: %w", err)
+	}
+	return oldValue.Disabled, nil
+}
+
+// ResetDisabled resets all changes to the "disabled" field.
+func (m *ApplicationMutation) ResetDisabled() {
+	m.disabled = nil
+}
+
 // SetCreatedAt sets the "created_at" field.
 func (m *ApplicationMutation) SetCreatedAt(t time.Time) {
 	m.created_at = &t
@@ -2774,7 +2811,7 @@ func (m *ApplicationMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ApplicationMutation) Fields() []string {
-	fields := make([]string, 0, 4)
+	fields := make([]string, 0, 5)
 	if m.tenant_id != nil {
 		fields = append(fields, application.FieldTenantID)
 	}
@@ -2783,6 +2820,9 @@ func (m *ApplicationMutation) Fields() []string {
 	}
 	if m.channels != nil {
 		fields = append(fields, application.FieldChannels)
+	}
+	if m.disabled != nil {
+		fields = append(fields, application.FieldDisabled)
 	}
 	if m.created_at != nil {
 		fields = append(fields, application.FieldCreatedAt)
@@ -2801,6 +2841,8 @@ func (m *ApplicationMutation) Field(name string) (ent.Value, bool) {
 		return m.Name()
 	case application.FieldChannels:
 		return m.Channels()
+	case application.FieldDisabled:
+		return m.Disabled()
 	case application.FieldCreatedAt:
 		return m.CreatedAt()
 	}
@@ -2818,6 +2860,8 @@ func (m *ApplicationMutation) OldField(ctx context.Context, name string) (ent.Va
 		return m.OldName(ctx)
 	case application.FieldChannels:
 		return m.OldChannels(ctx)
+	case application.FieldDisabled:
+		return m.OldDisabled(ctx)
 	case application.FieldCreatedAt:
 		return m.OldCreatedAt(ctx)
 	}
@@ -2849,6 +2893,13 @@ func (m *ApplicationMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetChannels(v)
+		return nil
+	case application.FieldDisabled:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDisabled(v)
 		return nil
 	case application.FieldCreatedAt:
 		v, ok := value.(time.Time)
@@ -2914,6 +2965,9 @@ func (m *ApplicationMutation) ResetField(name string) error {
 		return nil
 	case application.FieldChannels:
 		m.ResetChannels()
+		return nil
+	case application.FieldDisabled:
+		m.ResetDisabled()
 		return nil
 	case application.FieldCreatedAt:
 		m.ResetCreatedAt()
@@ -23019,6 +23073,7 @@ type TenantMutation struct {
 	time_zone            *string
 	private_ranges       *[]string
 	appendprivate_ranges []string
+	disabled             *bool
 	created_at           *time.Time
 	clearedFields        map[string]struct{}
 	done                 bool
@@ -23253,6 +23308,42 @@ func (m *TenantMutation) ResetPrivateRanges() {
 	m.appendprivate_ranges = nil
 }
 
+// SetDisabled sets the "disabled" field.
+func (m *TenantMutation) SetDisabled(b bool) {
+	m.disabled = &b
+}
+
+// Disabled returns the value of the "disabled" field in the mutation.
+func (m *TenantMutation) Disabled() (r bool, exists bool) {
+	v := m.disabled
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDisabled returns the old "disabled" field's value of the Tenant entity.
+// If the Tenant object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *TenantMutation) OldDisabled(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDisabled is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDisabled requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDisabled: %w", err)
+	}
+	return oldValue.Disabled, nil
+}
+
+// ResetDisabled resets all changes to the "disabled" field.
+func (m *TenantMutation) ResetDisabled() {
+	m.disabled = nil
+}
+
 // SetCreatedAt sets the "created_at" field.
 func (m *TenantMutation) SetCreatedAt(t time.Time) {
 	m.created_at = &t
@@ -23323,7 +23414,7 @@ func (m *TenantMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *TenantMutation) Fields() []string {
-	fields := make([]string, 0, 4)
+	fields := make([]string, 0, 5)
 	if m.name != nil {
 		fields = append(fields, tenant.FieldName)
 	}
@@ -23332,6 +23423,9 @@ func (m *TenantMutation) Fields() []string {
 	}
 	if m.private_ranges != nil {
 		fields = append(fields, tenant.FieldPrivateRanges)
+	}
+	if m.disabled != nil {
+		fields = append(fields, tenant.FieldDisabled)
 	}
 	if m.created_at != nil {
 		fields = append(fields, tenant.FieldCreatedAt)
@@ -23350,6 +23444,8 @@ func (m *TenantMutation) Field(name string) (ent.Value, bool) {
 		return m.TimeZone()
 	case tenant.FieldPrivateRanges:
 		return m.PrivateRanges()
+	case tenant.FieldDisabled:
+		return m.Disabled()
 	case tenant.FieldCreatedAt:
 		return m.CreatedAt()
 	}
@@ -23367,6 +23463,8 @@ func (m *TenantMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldTimeZone(ctx)
 	case tenant.FieldPrivateRanges:
 		return m.OldPrivateRanges(ctx)
+	case tenant.FieldDisabled:
+		return m.OldDisabled(ctx)
 	case tenant.FieldCreatedAt:
 		return m.OldCreatedAt(ctx)
 	}
@@ -23398,6 +23496,13 @@ func (m *TenantMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetPrivateRanges(v)
+		return nil
+	case tenant.FieldDisabled:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDisabled(v)
 		return nil
 	case tenant.FieldCreatedAt:
 		v, ok := value.(time.Time)
@@ -23463,6 +23568,9 @@ func (m *TenantMutation) ResetField(name string) error {
 		return nil
 	case tenant.FieldPrivateRanges:
 		m.ResetPrivateRanges()
+		return nil
+	case tenant.FieldDisabled:
+		m.ResetDisabled()
 		return nil
 	case tenant.FieldCreatedAt:
 		m.ResetCreatedAt()

@@ -24,6 +24,8 @@ type Tenant struct {
 	TimeZone string `json:"time_zone,omitempty"`
 	// The loopback and private CIDR ranges that an operator opened to this tenant.
 	PrivateRanges []string `json:"private_ranges,omitempty"`
+	// Its keys and members are refused, other than operators.
+	Disabled bool `json:"disabled,omitempty"`
 	// CreatedAt holds the value of the "created_at" field.
 	CreatedAt    time.Time `json:"created_at,omitempty"`
 	selectValues sql.SelectValues
@@ -36,6 +38,8 @@ func (*Tenant) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case tenant.FieldPrivateRanges:
 			values[i] = new([]byte)
+		case tenant.FieldDisabled:
+			values[i] = new(sql.NullBool)
 		case tenant.FieldID, tenant.FieldName, tenant.FieldTimeZone:
 			values[i] = new(sql.NullString)
 		case tenant.FieldCreatedAt:
@@ -80,6 +84,12 @@ func (_m *Tenant) assignValues(columns []string, values []any) error {
 				if err := json.Unmarshal(*value, &_m.PrivateRanges); err != nil {
 					return fmt.Errorf("unmarshal field private_ranges: %w", err)
 				}
+			}
+		case tenant.FieldDisabled:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field disabled", values[i])
+			} else if value.Valid {
+				_m.Disabled = value.Bool
 			}
 		case tenant.FieldCreatedAt:
 			if value, ok := values[i].(*sql.NullTime); !ok {
@@ -131,6 +141,9 @@ func (_m *Tenant) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("private_ranges=")
 	builder.WriteString(fmt.Sprintf("%v", _m.PrivateRanges))
+	builder.WriteString(", ")
+	builder.WriteString("disabled=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Disabled))
 	builder.WriteString(", ")
 	builder.WriteString("created_at=")
 	builder.WriteString(_m.CreatedAt.Format(time.ANSIC))

@@ -46,6 +46,20 @@ func (_c *TenantCreate) SetPrivateRanges(v []string) *TenantCreate {
 	return _c
 }
 
+// SetDisabled sets the "disabled" field.
+func (_c *TenantCreate) SetDisabled(v bool) *TenantCreate {
+	_c.mutation.SetDisabled(v)
+	return _c
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_c *TenantCreate) SetNillableDisabled(v *bool) *TenantCreate {
+	if v != nil {
+		_c.SetDisabled(*v)
+	}
+	return _c
+}
+
 // SetCreatedAt sets the "created_at" field.
 func (_c *TenantCreate) SetCreatedAt(v time.Time) *TenantCreate {
 	_c.mutation.SetCreatedAt(v)
@@ -117,6 +131,10 @@ func (_c *TenantCreate) defaults() {
 		v := tenant.DefaultPrivateRanges
 		_c.mutation.SetPrivateRanges(v)
 	}
+	if _, ok := _c.mutation.Disabled(); !ok {
+		v := tenant.DefaultDisabled
+		_c.mutation.SetDisabled(v)
+	}
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		v := tenant.DefaultCreatedAt()
 		_c.mutation.SetCreatedAt(v)
@@ -137,6 +155,9 @@ func (_c *TenantCreate) check() error {
 	}
 	if _, ok := _c.mutation.PrivateRanges(); !ok {
 		return &ValidationError{Name: "private_ranges", err: errors.New(`ent: missing required field "Tenant.private_ranges"`)}
+	}
+	if _, ok := _c.mutation.Disabled(); !ok {
+		return &ValidationError{Name: "disabled", err: errors.New(`ent: missing required field "Tenant.disabled"`)}
 	}
 	if _, ok := _c.mutation.CreatedAt(); !ok {
 		return &ValidationError{Name: "created_at", err: errors.New(`ent: missing required field "Tenant.created_at"`)}
@@ -187,6 +208,10 @@ func (_c *TenantCreate) createSpec() (*Tenant, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.PrivateRanges(); ok {
 		_spec.SetField(tenant.FieldPrivateRanges, field.TypeJSON, value)
 		_node.PrivateRanges = value
+	}
+	if value, ok := _c.mutation.Disabled(); ok {
+		_spec.SetField(tenant.FieldDisabled, field.TypeBool, value)
+		_node.Disabled = value
 	}
 	if value, ok := _c.mutation.CreatedAt(); ok {
 		_spec.SetField(tenant.FieldCreatedAt, field.TypeTime, value)

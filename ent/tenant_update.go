@@ -54,6 +54,20 @@ func (_u *TenantUpdate) AppendPrivateRanges(v []string) *TenantUpdate {
 	return _u
 }
 
+// SetDisabled sets the "disabled" field.
+func (_u *TenantUpdate) SetDisabled(v bool) *TenantUpdate {
+	_u.mutation.SetDisabled(v)
+	return _u
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_u *TenantUpdate) SetNillableDisabled(v *bool) *TenantUpdate {
+	if v != nil {
+		_u.SetDisabled(*v)
+	}
+	return _u
+}
+
 // Mutation returns the TenantMutation object of the builder.
 func (_u *TenantUpdate) Mutation() *TenantMutation {
 	return _u.mutation
@@ -106,6 +120,9 @@ func (_u *TenantUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			sqljson.Append(u, tenant.FieldPrivateRanges, value)
 		})
 	}
+	if value, ok := _u.mutation.Disabled(); ok {
+		_spec.SetField(tenant.FieldDisabled, field.TypeBool, value)
+	}
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
 			err = &NotFoundError{tenant.Label}
@@ -149,6 +166,20 @@ func (_u *TenantUpdateOne) SetPrivateRanges(v []string) *TenantUpdateOne {
 // AppendPrivateRanges appends value to the "private_ranges" field.
 func (_u *TenantUpdateOne) AppendPrivateRanges(v []string) *TenantUpdateOne {
 	_u.mutation.AppendPrivateRanges(v)
+	return _u
+}
+
+// SetDisabled sets the "disabled" field.
+func (_u *TenantUpdateOne) SetDisabled(v bool) *TenantUpdateOne {
+	_u.mutation.SetDisabled(v)
+	return _u
+}
+
+// SetNillableDisabled sets the "disabled" field if the given value is not nil.
+func (_u *TenantUpdateOne) SetNillableDisabled(v *bool) *TenantUpdateOne {
+	if v != nil {
+		_u.SetDisabled(*v)
+	}
 	return _u
 }
 
@@ -233,6 +264,9 @@ func (_u *TenantUpdateOne) sqlSave(ctx context.Context) (_node *Tenant, err erro
 		_spec.AddModifier(func(u *sql.UpdateBuilder) {
 			sqljson.Append(u, tenant.FieldPrivateRanges, value)
 		})
+	}
+	if value, ok := _u.mutation.Disabled(); ok {
+		_spec.SetField(tenant.FieldDisabled, field.TypeBool, value)
 	}
 	_node = &Tenant{config: _u.config}
 	_spec.Assign = _node.assignValues

@@ -307,6 +307,8 @@ func (ec *executionContext) childFields_Application(ctx context.Context, field g
 		return ec.fieldContext_Application_name(ctx, field)
 	case "channels":
 		return ec.fieldContext_Application_channels(ctx, field)
+	case "disabled":
+		return ec.fieldContext_Application_disabled(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_Application_createdAt(ctx, field)
 	case "keys":
@@ -2039,6 +2041,8 @@ func (ec *executionContext) childFields_Tenant(ctx context.Context, field graphq
 		return ec.fieldContext_Tenant_timeZone(ctx, field)
 	case "privateRanges":
 		return ec.fieldContext_Tenant_privateRanges(ctx, field)
+	case "disabled":
+		return ec.fieldContext_Tenant_disabled(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_Tenant_createdAt(ctx, field)
 	}

@@ -21,6 +21,8 @@ const (
 	FieldName = "name"
 	// FieldChannels holds the string denoting the channels field in the database.
 	FieldChannels = "channels"
+	// FieldDisabled holds the string denoting the disabled field in the database.
+	FieldDisabled = "disabled"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
 	FieldCreatedAt = "created_at"
 	// EdgeKeys holds the string denoting the keys edge name in mutations.
@@ -42,6 +44,7 @@ var Columns = []string{
 	FieldTenantID,
 	FieldName,
 	FieldChannels,
+	FieldDisabled,
 	FieldCreatedAt,
 }
 
@@ -65,6 +68,8 @@ var (
 	Interceptors [1]ent.Interceptor
 	// DefaultChannels holds the default value on creation for the "channels" field.
 	DefaultChannels []string
+	// DefaultDisabled holds the default value on creation for the "disabled" field.
+	DefaultDisabled bool
 	// DefaultCreatedAt holds the default value on creation for the "created_at" field.
 	DefaultCreatedAt func() time.Time
 	// DefaultID holds the default value on creation for the "id" field.
@@ -87,6 +92,11 @@ func ByTenantID(opts ...sql.OrderTermOption) OrderOption {
 // ByName orders the results by the name field.
 func ByName(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldName, opts...).ToFunc()
+}
+
+// ByDisabled orders the results by the disabled field.
+func ByDisabled(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDisabled, opts...).ToFunc()
 }
 
 // ByCreatedAt orders the results by the created_at field.

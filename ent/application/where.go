@@ -75,6 +75,11 @@ func Name(v string) predicate.Application {
 	return predicate.Application(sql.FieldEQ(FieldName, v))
 }
 
+// Disabled applies equality check predicate on the "disabled" field. It's identical to DisabledEQ.
+func Disabled(v bool) predicate.Application {
+	return predicate.Application(sql.FieldEQ(FieldDisabled, v))
+}
+
 // CreatedAt applies equality check predicate on the "created_at" field. It's identical to CreatedAtEQ.
 func CreatedAt(v time.Time) predicate.Application {
 	return predicate.Application(sql.FieldEQ(FieldCreatedAt, v))
@@ -208,6 +213,16 @@ func NameEqualFold(v string) predicate.Application {
 // NameContainsFold applies the ContainsFold predicate on the "name" field.
 func NameContainsFold(v string) predicate.Application {
 	return predicate.Application(sql.FieldContainsFold(FieldName, v))
+}
+
+// DisabledEQ applies the EQ predicate on the "disabled" field.
+func DisabledEQ(v bool) predicate.Application {
+	return predicate.Application(sql.FieldEQ(FieldDisabled, v))
+}
+
+// DisabledNEQ applies the NEQ predicate on the "disabled" field.
+func DisabledNEQ(v bool) predicate.Application {
+	return predicate.Application(sql.FieldNEQ(FieldDisabled, v))
 }
 
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.

@@ -76,6 +76,7 @@ var (
 		{Name: "tenant_id", Type: field.TypeString},
 		{Name: "name", Type: field.TypeString},
 		{Name: "channels", Type: field.TypeJSON},
+		{Name: "disabled", Type: field.TypeBool, Default: false},
 		{Name: "created_at", Type: field.TypeTime},
 	}
 	// ApplicationsTable holds the schema information for the "applications" table.
@@ -578,6 +579,7 @@ var (
 		{Name: "name", Type: field.TypeString},
 		{Name: "time_zone", Type: field.TypeString, Default: "UTC"},
 		{Name: "private_ranges", Type: field.TypeJSON},
+		{Name: "disabled", Type: field.TypeBool, Default: false},
 		{Name: "created_at", Type: field.TypeTime},
 	}
 	// TenantsTable holds the schema information for the "tenants" table.

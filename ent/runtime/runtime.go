@@ -111,8 +111,12 @@ func init() {
 	applicationDescChannels := applicationFields[2].Descriptor()
 	// application.DefaultChannels holds the default value on creation for the channels field.
 	application.DefaultChannels = applicationDescChannels.Default.([]string)
+	// applicationDescDisabled is the schema descriptor for disabled field.
+	applicationDescDisabled := applicationFields[3].Descriptor()
+	// application.DefaultDisabled holds the default value on creation for the disabled field.
+	application.DefaultDisabled = applicationDescDisabled.Default.(bool)
 	// applicationDescCreatedAt is the schema descriptor for created_at field.
-	applicationDescCreatedAt := applicationFields[3].Descriptor()
+	applicationDescCreatedAt := applicationFields[4].Descriptor()
 	// application.DefaultCreatedAt holds the default value on creation for the created_at field.
 	application.DefaultCreatedAt = applicationDescCreatedAt.Default.(func() time.Time)
 	// applicationDescID is the schema descriptor for id field.
@@ -630,8 +634,12 @@ func init() {
 	tenantDescPrivateRanges := tenantFields[3].Descriptor()
 	// tenant.DefaultPrivateRanges holds the default value on creation for the private_ranges field.
 	tenant.DefaultPrivateRanges = tenantDescPrivateRanges.Default.([]string)
+	// tenantDescDisabled is the schema descriptor for disabled field.
+	tenantDescDisabled := tenantFields[4].Descriptor()
+	// tenant.DefaultDisabled holds the default value on creation for the disabled field.
+	tenant.DefaultDisabled = tenantDescDisabled.Default.(bool)
 	// tenantDescCreatedAt is the schema descriptor for created_at field.
-	tenantDescCreatedAt := tenantFields[4].Descriptor()
+	tenantDescCreatedAt := tenantFields[5].Descriptor()
 	// tenant.DefaultCreatedAt holds the default value on creation for the created_at field.
 	tenant.DefaultCreatedAt = tenantDescCreatedAt.Default.(func() time.Time)
 	// tenantDescID is the schema descriptor for id field.

@@ -19,6 +19,8 @@ const (
 	FieldTimeZone = "time_zone"
 	// FieldPrivateRanges holds the string denoting the private_ranges field in the database.
 	FieldPrivateRanges = "private_ranges"
+	// FieldDisabled holds the string denoting the disabled field in the database.
+	FieldDisabled = "disabled"
 	// FieldCreatedAt holds the string denoting the created_at field in the database.
 	FieldCreatedAt = "created_at"
 	// Table holds the table name of the tenant in the database.
@@ -31,6 +33,7 @@ var Columns = []string{
 	FieldName,
 	FieldTimeZone,
 	FieldPrivateRanges,
+	FieldDisabled,
 	FieldCreatedAt,
 }
 
@@ -49,6 +52,8 @@ var (
 	DefaultTimeZone string
 	// DefaultPrivateRanges holds the default value on creation for the "private_ranges" field.
 	DefaultPrivateRanges []string
+	// DefaultDisabled holds the default value on creation for the "disabled" field.
+	DefaultDisabled bool
 	// DefaultCreatedAt holds the default value on creation for the "created_at" field.
 	DefaultCreatedAt func() time.Time
 	// DefaultID holds the default value on creation for the "id" field.
@@ -71,6 +76,11 @@ func ByName(opts ...sql.OrderTermOption) OrderOption {
 // ByTimeZone orders the results by the time_zone field.
 func ByTimeZone(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldTimeZone, opts...).ToFunc()
+}
+
+// ByDisabled orders the results by the disabled field.
+func ByDisabled(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDisabled, opts...).ToFunc()
 }
 
 // ByCreatedAt orders the results by the created_at field.

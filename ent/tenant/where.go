@@ -74,6 +74,11 @@ func TimeZone(v string) predicate.Tenant {
 	return predicate.Tenant(sql.FieldEQ(FieldTimeZone, v))
 }
 
+// Disabled applies equality check predicate on the "disabled" field. It's identical to DisabledEQ.
+func Disabled(v bool) predicate.Tenant {
+	return predicate.Tenant(sql.FieldEQ(FieldDisabled, v))
+}
+
 // CreatedAt applies equality check predicate on the "created_at" field. It's identical to CreatedAtEQ.
 func CreatedAt(v time.Time) predicate.Tenant {
 	return predicate.Tenant(sql.FieldEQ(FieldCreatedAt, v))
@@ -207,6 +212,16 @@ func TimeZoneEqualFold(v string) predicate.Tenant {
 // TimeZoneContainsFold applies the ContainsFold predicate on the "time_zone" field.
 func TimeZoneContainsFold(v string) predicate.Tenant {
 	return predicate.Tenant(sql.FieldContainsFold(FieldTimeZone, v))
+}
+
+// DisabledEQ applies the EQ predicate on the "disabled" field.
+func DisabledEQ(v bool) predicate.Tenant {
+	return predicate.Tenant(sql.FieldEQ(FieldDisabled, v))
+}
+
+// DisabledNEQ applies the NEQ predicate on the "disabled" field.
+func DisabledNEQ(v bool) predicate.Tenant {
+	return predicate.Tenant(sql.FieldNEQ(FieldDisabled, v))
 }
 
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
