@@ -65,6 +65,8 @@ models:
     model: github.com/plinth/plinth/release.Change
   DefinitionDocument:
     model: github.com/plinth/plinth/release.Document
+  SkillFile:
+    model: github.com/plinth/plinth/spec.File
 
   # releases.graphql
   DefinitionVersion:
@@ -285,6 +287,8 @@ models:
     model: github.com/plinth/plinth/release.RolloutEvent
   RolloutEventKind:
     model: github.com/plinth/plinth/release.RolloutEventKind
+  RolloutAbort:
+    model: github.com/plinth/plinth/release.RolloutAbort
   RolloutBadRun:
     model: github.com/plinth/plinth/release.BadRun
   RolloutWebhookInput:

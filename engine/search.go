@@ -60,6 +60,20 @@ func FailedWith(code string) predicate.Run {
 	})
 }
 
+// Mentions finds the runs whose input or output has a text, which it spells as their JSON does.
+func Mentions(text string) predicate.Run {
+	quoted, _ := jsonx.Marshal(jsonx.Clean(text)) // a string always encodes
+	return where(func(runs *sql.Selector, b *sql.Builder) {
+		b.WriteString(`strpos(lower(concat_ws(chr(10), ` + runs.C("input") + `::text, ` + runs.C("output") + `::text)), lower(`).
+			Arg(string(quoted[1 : len(quoted)-1])).WriteString(`)) > 0`)
+	})
+}
+
+// ActiveSince finds the runs that had not ended before a moment.
+func ActiveSince(moment time.Time) predicate.Run {
+	return entrun.Or(entrun.EndedAtIsNil(), entrun.EndedAtGTE(moment))
+}
+
 func where(write func(runs *sql.Selector, b *sql.Builder)) predicate.Run {
 	return func(runs *sql.Selector) { runs.Where(sql.P(func(b *sql.Builder) { write(runs, b) })) }
 }

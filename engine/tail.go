@@ -18,7 +18,7 @@ const (
 	topicTail       = "tail.rows"
 
 	tailRenewal = 2 * time.Second
-	// tailBacklog is how many commits a follower may fall behind before it misses some.
+	// tailBacklog is how many commits a follower may fall behind before its stream ends.
 	tailBacklog   = 4096
 	tailPerNotice = 16
 )
@@ -42,6 +42,8 @@ type rowRange struct {
 type follower struct {
 	tenant, agent string
 	ranges        chan rowRange
+	// end closes the stream. It is how a follower learns that it would miss spans.
+	end context.CancelFunc
 }
 
 func (t *tails) subscribe(e *Engine) {
@@ -52,6 +54,13 @@ func (t *tails) subscribe(e *Engine) {
 		t.wanted[tenant] = time.Now().Add(3 * tailRenewal)
 	})
 	e.DB.Bus.Subscribe(topicTail, t.receive)
+	e.DB.Bus.OnReconnect(func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for f := range t.followers {
+			f.end()
+		}
+	})
 }
 
 // note reports whether someone wants to hear of the rows.
@@ -88,19 +97,25 @@ func (t *tails) receive(payload string) {
 	defer t.mu.Unlock()
 	for f := range t.followers {
 		for _, rows := range ranges {
-			if rows.Tenant == f.tenant && (f.agent == "" || rows.Agent == f.agent) && len(f.ranges) < tailBacklog {
-				f.ranges <- rows
+			if rows.Tenant != f.tenant || f.agent != "" && rows.Agent != f.agent {
+				continue
+			}
+			select {
+			case f.ranges <- rows:
+			default:
+				f.end()
 			}
 		}
 	}
 }
 
-// Tail streams the tenant's spans as they begin and end, on every server, until ctx ends.
+// Tail streams the tenant's spans as they begin and end, on every server, until ctx ends or it would miss some.
 func (e *Engine) Tail(ctx context.Context, agent string) (<-chan *Span, error) {
 	if err := access.Require(ctx, access.Trace, access.Read); err != nil {
 		return nil, err
 	}
-	f, t := &follower{tenant: access.From(ctx).TenantID, agent: agent, ranges: make(chan rowRange, tailBacklog)}, &e.feed.tails
+	ctx, end := context.WithCancel(ctx)
+	f, t := &follower{tenant: access.From(ctx).TenantID, agent: agent, ranges: make(chan rowRange, tailBacklog), end: end}, &e.feed.tails
 	t.mu.Lock()
 	t.followers[f] = struct{}{}
 	t.mu.Unlock()
@@ -115,8 +130,9 @@ func (e *Engine) Tail(ctx context.Context, agent string) (<-chan *Span, error) {
 		for ctx.Err() == nil {
 			select {
 			case first := <-f.ranges:
-				if err := e.sendRanges(ctx, f, first, spans); ctx.Err() == nil {
+				if err := e.sendRanges(ctx, f, first, spans); err != nil && ctx.Err() == nil {
 					e.report("read the live tail", err)
+					end()
 				}
 			case <-renewal.C:
 				announce()

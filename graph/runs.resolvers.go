@@ -8,6 +8,7 @@ package graph
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/plinth/plinth/engine"
 	"github.com/plinth/plinth/ent"
@@ -93,3 +94,21 @@ func (r *waitResolver) LaterRuns(ctx context.Context, obj *ent.Wait) ([]*ent.Run
 func (r *Resolver) Subscription() SubscriptionResolver { return &subscriptionResolver{r} }
 
 type subscriptionResolver struct{ *Resolver }
+
+func (r *runResolver) SpanOutline(ctx context.Context, obj *ent.Run, first *int, offset *int) (json.RawMessage, error) {
+	return r.Engine.SpanOutline(ctx, obj, orZero(offset), first)
+}
+
+func (r *runWhereInputResolver) Text(ctx context.Context, obj *ent.RunWhereInput, data *string) error {
+	if data != nil {
+		obj.AddPredicates(engine.Mentions(*data))
+	}
+	return nil
+}
+
+func (r *runWhereInputResolver) ActiveSince(ctx context.Context, obj *ent.RunWhereInput, data *time.Time) error {
+	if data != nil {
+		obj.AddPredicates(engine.ActiveSince(*data))
+	}
+	return nil
+}

@@ -28,6 +28,14 @@ func (d *Document) YAML() (string, error) { return spec.Format(d.definition) }
 // Content gives the same as JSON.
 func (d *Document) Content() (json.RawMessage, error) { return jsonx.Marshal(d.definition) }
 
+// SkillFiles gives a Skill as an Agent Skills folder, and nothing for other kinds.
+func (d *Document) SkillFiles() ([]spec.File, error) {
+	if skill, isSkill := d.definition.(*spec.Skill); isSkill {
+		return spec.SkillFiles(skill)
+	}
+	return nil, nil
+}
+
 // Export returns the caller's definitions that are not archived. An empty kind or name matches all.
 func (c *Catalog) Export(ctx context.Context, kind, name string) (documents []*Document, err error) {
 	for _, object := range []string{access.Definition, access.Endpoint} {

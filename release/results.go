@@ -8,6 +8,7 @@ import (
 
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/caseresult"
+	"github.com/plinth/plinth/ent/review"
 	"github.com/plinth/plinth/ent/suite"
 	"github.com/plinth/plinth/internal/batch"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -81,6 +82,21 @@ func (p *Pipeline) optionalSuite(ctx context.Context, id string) (*Suite, error)
 func (s *Suite) Results(ctx context.Context) ([]*CaseResult, error) {
 	s.once.Do(func() { s.results, s.err = readResults(ctx, s.client, s.Suite) })
 	return s.results, s.err
+}
+
+// ReviewSubjects names the versions of the review that the suite is for.
+func (s *Suite) ReviewSubjects(ctx context.Context) ([]string, error) {
+	if s.ReviewID == nil {
+		return nil, nil
+	}
+	row, err := batch.Load(ctx, "reviews of suites", *s.ReviewID, func(ctx context.Context, ids []string) (map[string]*ent.Review, error) {
+		rows, err := s.client.Review.Query().Where(review.IDIn(ids...)).Select(review.FieldSubjects).All(ctx)
+		return batch.Index(rows, func(row *ent.Review) string { return row.ID }), err
+	})
+	if row == nil {
+		return nil, err
+	}
+	return row.Subjects, err
 }
 
 // Summary counts the results.

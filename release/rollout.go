@@ -40,7 +40,21 @@ type RolloutEvent struct {
 	Text  string `json:"text"`
 	// Metric is set if that one had the canary rolled back.
 	Metric *canary.Metric `json:"metric,omitzero"`
+	// AbortedBy is set if a change elsewhere did.
+	AbortedBy *RolloutAbort `json:"abortedBy,omitzero"`
+	// ServedUnits and Evidence are where the canary stood.
+	ServedUnits int     `json:"servedUnits"`
+	Evidence    float64 `json:"evidence"`
 }
+
+// RolloutAbort is a change elsewhere that ends a rollout.
+type RolloutAbort string
+
+// The changes that do.
+const (
+	AbortLostApproval RolloutAbort = "LOST_APPROVAL"
+	AbortRollback     RolloutAbort = "ROLLBACK"
+)
 
 // RolloutEventKind is what happened to a rollout.
 type RolloutEventKind string
@@ -120,6 +134,7 @@ func (r *Rollout) save(ctx context.Context, tx *store.Tx) error {
 // record stores a change with its event, and tells the audit log, the webhook and every server.
 func (r *Rollout) record(ctx context.Context, tx *store.Tx, event RolloutEvent) error {
 	event.At, event.By, event.Share = time.Now(), callerName(ctx), r.Share()
+	event.ServedUnits, event.Evidence = r.Analysis.Served, r.Analysis.StrongestEvidence()
 	r.Events = append(r.Events, &event)
 	if err := r.save(ctx, tx); err != nil {
 		return err

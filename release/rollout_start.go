@@ -125,19 +125,19 @@ func (rs *Rollouts) onOverlap(ctx context.Context, tx *store.Tx, overlap Overlap
 		return err
 	}
 	for _, r := range open {
-		var text string
+		event := RolloutEvent{Kind: RolloutRolledBack}
 		switch {
 		case overlap.Cause == ByLostApproval && r.ReviewID == overlap.ReviewID:
-			text = "Aborted, because its review is no longer approved."
+			event.AbortedBy, event.Text = new(AbortLostApproval), "Aborted, because its review is no longer approved."
 		case overlap.Cause == ByRollback && r.dependsOn(overlap.Subjects, overlap.Agents):
-			text = "Aborted by the rollback of " + strings.Join(overlap.Subjects, ", ") + "."
+			event.AbortedBy, event.Text = new(AbortRollback), "Aborted by the rollback of "+strings.Join(overlap.Subjects, ", ")+"."
 		default:
 			continue
 		}
 		if r, err = rs.lock(ctx, tx, r.ID); err != nil {
 			return err
 		}
-		if err := r.end(ctx, tx, RolloutEvent{Kind: RolloutRolledBack, Text: text}); err != nil {
+		if err := r.end(ctx, tx, event); err != nil {
 			return err
 		}
 	}

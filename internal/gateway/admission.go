@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"compress/gzip"
 	"context"
 	"log/slog"
 	"net/http"
@@ -168,7 +169,12 @@ type reply struct {
 	partlyDone bool
 	// toConsole spares the sign-in page a 401, on which a browser logs an error and forgets a proxy's password.
 	toConsole bool
+	// takesGzip is set until the header is sent, if the console asks and can unpack.
+	takesGzip bool
 }
+
+// compressedFrom is the size of an answer, such as a long trace, that is worth packing for a browser's connection.
+const compressedFrom = 64 << 10
 
 type replyKey struct{}
 
@@ -179,12 +185,19 @@ func (r *reply) WriteHeader(status int) {
 		r.Header().Set("Retry-After", strconv.Itoa(r.retryAfter))
 	}
 	r.ResponseWriter.WriteHeader(cmp.Or(r.status, status))
-	r.status = 0
+	r.status, r.takesGzip = 0, false
 }
 
 func (r *reply) Write(data []byte) (int, error) {
 	if r.status != 0 {
 		r.WriteHeader(r.status)
 	}
-	return r.ResponseWriter.Write(data)
+	if !r.takesGzip || len(data) < compressedFrom {
+		return r.ResponseWriter.Write(data)
+	}
+	// gqlgen writes an answer in one piece.
+	r.Header().Set("Content-Encoding", "gzip")
+	packer, _ := gzip.NewWriterLevel(r.ResponseWriter, gzip.BestSpeed) // the level is valid
+	written, err := packer.Write(data)
+	return written, cmp.Or(err, packer.Close())
 }

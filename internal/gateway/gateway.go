@@ -170,6 +170,7 @@ func (g *Gateway) servePost(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := &reply{ResponseWriter: w, toConsole: r.Header.Get("Sec-Fetch-Site") == "same-origin"}
+	reply.takesGzip = reply.toConsole && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")
 	g.graphql.ServeHTTP(reply, r.WithContext(context.WithValue(ctx, replyKey{}, reply)))
 }
 

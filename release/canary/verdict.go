@@ -125,14 +125,18 @@ func (a *Analysis) Explain(v Verdict) string {
 	}
 }
 
-// Standing says how far the canary has got, and how near it is to being rolled back.
-func (a *Analysis) Standing() string {
-	strongest := 0.0
+// StrongestEvidence is that of the guarded metric that is nearest to rolling the canary back.
+func (a *Analysis) StrongestEvidence() (strongest float64) {
 	for _, metric := range a.Policy.Guard {
 		strongest = max(strongest, a.Tests[metric.Index()].evidence())
 	}
+	return strongest
+}
+
+// Standing says how far the canary has got, and how near it is to being rolled back.
+func (a *Analysis) Standing() string {
 	return fmt.Sprintf("The canary has served %d units. The strongest evidence against it is %.1f, where %.0f rolls it back.",
-		a.Served, strongest, a.Policy.Threshold())
+		a.Served, a.StrongestEvidence(), a.Policy.Threshold())
 }
 
 func (a *Analysis) explainRollBack(v Verdict) string {
