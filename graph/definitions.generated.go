@@ -481,6 +481,38 @@ func (ec *executionContext) fieldContext_DefinitionDocument_yaml(_ context.Conte
 	return graphql.NewScalarFieldContext("DefinitionDocument", field, true, false, "String")
 }
 
+func (ec *executionContext) _DefinitionDocument_skillFiles(ctx context.Context, field graphql.CollectedField, obj *release.Document) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DefinitionDocument_skillFiles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SkillFiles()
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []spec.File) graphql.Marshaler {
+			return ec.marshalNSkillFile2ᚕgithubᚗcomᚋplinthᚋplinthᚋspecᚐFileᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DefinitionDocument_skillFiles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DefinitionDocument",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SkillFile(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _DefinitionProblem_file(ctx context.Context, field graphql.CollectedField, obj *spec.Problem) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -617,6 +649,52 @@ func (ec *executionContext) _DefinitionProblem_warning(ctx context.Context, fiel
 }
 func (ec *executionContext) fieldContext_DefinitionProblem_warning(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("DefinitionProblem", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SkillFile_path(ctx context.Context, field graphql.CollectedField, obj *spec.File) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SkillFile_path(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Path, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SkillFile_path(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SkillFile", field, false, false, "String")
+}
+
+func (ec *executionContext) _SkillFile_content(ctx context.Context, field graphql.CollectedField, obj *spec.File) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SkillFile_content(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Content, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SkillFile_content(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SkillFile", field, false, false, "String")
 }
 
 // endregion **************************** field.gotpl *****************************
@@ -922,6 +1000,11 @@ func (ec *executionContext) _DefinitionDocument(ctx context.Context, sel ast.Sel
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "skillFiles":
+			out.Values[i] = ec._DefinitionDocument_skillFiles(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -977,6 +1060,44 @@ func (ec *executionContext) _DefinitionProblem(ctx context.Context, sel ast.Sele
 			}
 		case "warning":
 			out.Values[i] = ec._DefinitionProblem_warning(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var skillFileImplementors = []string{"SkillFile"}
+
+func (ec *executionContext) _SkillFile(ctx context.Context, sel ast.SelectionSet, obj *spec.File) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, skillFileImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SkillFile")
+		case "path":
+			out.Values[i] = ec._SkillFile_path(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "content":
+			out.Values[i] = ec._SkillFile_content(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -1105,6 +1226,26 @@ func (ec *executionContext) marshalNDefinitionProblem2ᚕgithubᚗcomᚋseedᚑ9
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
 		return ec.marshalNDefinitionProblem2githubᚗcomᚋplinthᚋplinthᚋspecᚐProblem(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
+func (ec *executionContext) marshalNSkillFile2githubᚗcomᚋplinthᚋplinthᚋspecᚐFile(ctx context.Context, sel ast.SelectionSet, v spec.File) graphql.Marshaler {
+	return ec._SkillFile(ctx, sel, &v)
+}
+
+func (ec *executionContext) marshalNSkillFile2ᚕgithubᚗcomᚋplinthᚋplinthᚋspecᚐFileᚄ(ctx context.Context, sel ast.SelectionSet, v []spec.File) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNSkillFile2githubᚗcomᚋplinthᚋplinthᚋspecᚐFile(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {

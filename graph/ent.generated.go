@@ -112,6 +112,7 @@ type RunResolver interface {
 	Citations(ctx context.Context, obj *ent.Run) ([]*knowledge.Passage, error)
 	Error(ctx context.Context, obj *ent.Run) (*fault.Error, error)
 	Spans(ctx context.Context, obj *ent.Run, first *int, offset *int) ([]*engine.Span, error)
+	SpanOutline(ctx context.Context, obj *ent.Run, first *int, offset *int) (json.RawMessage, error)
 	SpanCount(ctx context.Context, obj *ent.Run) (int, error)
 	Graph(ctx context.Context, obj *ent.Run) ([]*engine.GraphNode, error)
 	WaitingFor(ctx context.Context, obj *ent.Run) ([]*ent.Wait, error)
@@ -127,6 +128,8 @@ type RunWhereInputResolver interface {
 	VersionNumber(ctx context.Context, obj *ent.RunWhereInput, data *int) error
 	Tool(ctx context.Context, obj *ent.RunWhereInput, data *string) error
 	ErrorCode(ctx context.Context, obj *ent.RunWhereInput, data *string) error
+	Text(ctx context.Context, obj *ent.RunWhereInput, data *string) error
+	ActiveSince(ctx context.Context, obj *ent.RunWhereInput, data *time.Time) error
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -1444,6 +1447,28 @@ func (ec *executionContext) field_Query_waits_args(ctx context.Context, rawArgs 
 		return nil, err
 	}
 	args["where"] = arg5
+	return args, nil
+}
+
+func (ec *executionContext) field_Run_spanOutline_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "offset",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["offset"] = arg1
 	return args, nil
 }
 
@@ -8570,6 +8595,50 @@ func (ec *executionContext) fieldContext_Run_spans(ctx context.Context, field gr
 	return fc, nil
 }
 
+func (ec *executionContext) _Run_spanOutline(ctx context.Context, field graphql.CollectedField, obj *ent.Run) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Run_spanOutline(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Run().SpanOutline(ctx, obj, fc.Args["first"].(*int), fc.Args["offset"].(*int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v json.RawMessage) graphql.Marshaler {
+			return ec.marshalNJSON2encodingᚋjsonᚐRawMessage(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Run_spanOutline(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Run",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return nil, errors.New("field of type JSON does not have child fields")
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Run_spanOutline_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Run_spanCount(ctx context.Context, field graphql.CollectedField, obj *ent.Run) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -11758,7 +11827,7 @@ func (ec *executionContext) unmarshalInputRunWhereInput(ctx context.Context, obj
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "applicationID", "applicationIDNEQ", "applicationIDIn", "agent", "agentNEQ", "agentIn", "agentHasPrefix", "agentContainsFold", "user", "userNEQ", "userIn", "userHasPrefix", "userContainsFold", "conversationID", "conversationIDNEQ", "conversationIDIn", "conversationIDIsNil", "conversationIDNotNil", "origin", "originNEQ", "originIn", "originNotIn", "replayOfID", "replayOfIDNEQ", "replayOfIDIn", "replayOfIDIsNil", "replayOfIDNotNil", "status", "statusNEQ", "statusIn", "statusNotIn", "createdAt", "createdAtGT", "createdAtGTE", "createdAtLT", "createdAtLTE", "rating", "ratingGT", "ratingGTE", "ratingLT", "ratingLTE", "ratingIsNil", "ratingNotNil", "rolloutID", "rolloutIDNEQ", "rolloutIDIn", "rolloutIDIsNil", "rolloutIDNotNil", "arm", "armNEQ", "armIn", "armNotIn", "armIsNil", "armNotNil", "versionNumber", "tool", "errorCode"}
+	fieldsInOrder := [...]string{"not", "and", "or", "id", "idNEQ", "idIn", "applicationID", "applicationIDNEQ", "applicationIDIn", "agent", "agentNEQ", "agentIn", "agentHasPrefix", "agentContainsFold", "user", "userNEQ", "userIn", "userHasPrefix", "userContainsFold", "conversationID", "conversationIDNEQ", "conversationIDIn", "conversationIDIsNil", "conversationIDNotNil", "origin", "originNEQ", "originIn", "originNotIn", "replayOfID", "replayOfIDNEQ", "replayOfIDIn", "replayOfIDIsNil", "replayOfIDNotNil", "status", "statusNEQ", "statusIn", "statusNotIn", "createdAt", "createdAtGT", "createdAtGTE", "createdAtLT", "createdAtLTE", "rating", "ratingGT", "ratingGTE", "ratingLT", "ratingLTE", "ratingIsNil", "ratingNotNil", "rolloutID", "rolloutIDNEQ", "rolloutIDIn", "rolloutIDIsNil", "rolloutIDNotNil", "arm", "armNEQ", "armIn", "armNotIn", "armIsNil", "armNotNil", "versionNumber", "tool", "errorCode", "text", "activeSince"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -12210,6 +12279,24 @@ func (ec *executionContext) unmarshalInputRunWhereInput(ctx context.Context, obj
 				return it, err
 			}
 			if err = ec.Resolvers.RunWhereInput().ErrorCode(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "text":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("text"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.RunWhereInput().Text(ctx, &it, data); err != nil {
+				return it, err
+			}
+		case "activeSince":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("activeSince"))
+			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			if err = ec.Resolvers.RunWhereInput().ActiveSince(ctx, &it, data); err != nil {
 				return it, err
 			}
 		}
@@ -14823,6 +14910,12 @@ func (ec *executionContext) _Run(ctx context.Context, sel ast.SelectionSet, obj 
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Run_spans(ctx, field, obj)
+				})
+		case "spanOutline":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Run_spanOutline(ctx, field, obj)
 				})
 		case "spanCount":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,

@@ -2668,6 +2668,29 @@ func (ec *executionContext) fieldContext_Suite_reviewID(_ context.Context, field
 	return graphql.NewScalarFieldContext("Suite", field, false, false, "ID")
 }
 
+func (ec *executionContext) _Suite_reviewSubjects(ctx context.Context, field graphql.CollectedField, obj *release.Suite) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Suite_reviewSubjects(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ReviewSubjects(ctx)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Suite_reviewSubjects(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Suite", field, true, false, "String")
+}
+
 func (ec *executionContext) _Suite_status(ctx context.Context, field graphql.CollectedField, obj *release.Suite) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4235,6 +4258,12 @@ func (ec *executionContext) _Suite(ctx context.Context, sel ast.SelectionSet, ob
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "reviewSubjects":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Suite_reviewSubjects(ctx, field, obj)
+				})
 		case "status":
 			out.Values[i] = ec._Suite_status(ctx, field, obj)
 			if out.Values[i] == graphql.Null {

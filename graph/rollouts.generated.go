@@ -1247,6 +1247,75 @@ func (ec *executionContext) fieldContext_RolloutEvent_metric(_ context.Context, 
 	return graphql.NewScalarFieldContext("RolloutEvent", field, false, false, "GuardedMetric")
 }
 
+func (ec *executionContext) _RolloutEvent_abortedBy(ctx context.Context, field graphql.CollectedField, obj *release.RolloutEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RolloutEvent_abortedBy(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.AbortedBy, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *release.RolloutAbort) graphql.Marshaler {
+			return ec.marshalORolloutAbort2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐRolloutAbort(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_RolloutEvent_abortedBy(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RolloutEvent", field, false, false, "RolloutAbort")
+}
+
+func (ec *executionContext) _RolloutEvent_servedUnits(ctx context.Context, field graphql.CollectedField, obj *release.RolloutEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RolloutEvent_servedUnits(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ServedUnits, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RolloutEvent_servedUnits(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RolloutEvent", field, false, false, "Int")
+}
+
+func (ec *executionContext) _RolloutEvent_evidence(ctx context.Context, field graphql.CollectedField, obj *release.RolloutEvent) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_RolloutEvent_evidence(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Evidence, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_RolloutEvent_evidence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("RolloutEvent", field, false, false, "Float")
+}
+
 func (ec *executionContext) _RolloutEvidence_metric(ctx context.Context, field graphql.CollectedField, obj *canary.Evidence) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2262,6 +2331,21 @@ func (ec *executionContext) _RolloutEvent(ctx context.Context, sel ast.Selection
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "abortedBy":
+			out.Values[i] = ec._RolloutEvent_abortedBy(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "servedUnits":
+			out.Values[i] = ec._RolloutEvent_servedUnits(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "evidence":
+			out.Values[i] = ec._RolloutEvent_evidence(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -2746,6 +2830,25 @@ func (ec *executionContext) unmarshalOGuardedMetric2ᚖgithubᚗcomᚋseedᚑ927
 }
 
 func (ec *executionContext) marshalOGuardedMetric2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚋcanaryᚐMetric(ctx context.Context, sel ast.SelectionSet, v *canary.Metric) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
+}
+
+func (ec *executionContext) unmarshalORolloutAbort2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐRolloutAbort(ctx context.Context, v any) (*release.RolloutAbort, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := release.RolloutAbort(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalORolloutAbort2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐRolloutAbort(ctx context.Context, sel ast.SelectionSet, v *release.RolloutAbort) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

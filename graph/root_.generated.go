@@ -715,6 +715,8 @@ func (ec *executionContext) childFields_DefinitionDocument(ctx context.Context, 
 		return ec.fieldContext_DefinitionDocument_content(ctx, field)
 	case "yaml":
 		return ec.fieldContext_DefinitionDocument_yaml(ctx, field)
+	case "skillFiles":
+		return ec.fieldContext_DefinitionDocument_skillFiles(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DefinitionDocument", field.Name)
 }
@@ -1549,6 +1551,12 @@ func (ec *executionContext) childFields_RolloutEvent(ctx context.Context, field 
 		return ec.fieldContext_RolloutEvent_text(ctx, field)
 	case "metric":
 		return ec.fieldContext_RolloutEvent_metric(ctx, field)
+	case "abortedBy":
+		return ec.fieldContext_RolloutEvent_abortedBy(ctx, field)
+	case "servedUnits":
+		return ec.fieldContext_RolloutEvent_servedUnits(ctx, field)
+	case "evidence":
+		return ec.fieldContext_RolloutEvent_evidence(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RolloutEvent", field.Name)
 }
@@ -1699,6 +1707,8 @@ func (ec *executionContext) childFields_Run(ctx context.Context, field graphql.C
 		return ec.fieldContext_Run_error(ctx, field)
 	case "spans":
 		return ec.fieldContext_Run_spans(ctx, field)
+	case "spanOutline":
+		return ec.fieldContext_Run_spanOutline(ctx, field)
 	case "spanCount":
 		return ec.fieldContext_Run_spanCount(ctx, field)
 	case "graph":
@@ -1907,6 +1917,16 @@ func (ec *executionContext) childFields_Shipment(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type Shipment", field.Name)
 }
 
+func (ec *executionContext) childFields_SkillFile(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "path":
+		return ec.fieldContext_SkillFile_path(ctx, field)
+	case "content":
+		return ec.fieldContext_SkillFile_content(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SkillFile", field.Name)
+}
+
 func (ec *executionContext) childFields_Span(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -1979,6 +1999,8 @@ func (ec *executionContext) childFields_Suite(ctx context.Context, field graphql
 		return ec.fieldContext_Suite_subject(ctx, field)
 	case "reviewID":
 		return ec.fieldContext_Suite_reviewID(ctx, field)
+	case "reviewSubjects":
+		return ec.fieldContext_Suite_reviewSubjects(ctx, field)
 	case "status":
 		return ec.fieldContext_Suite_status(ctx, field)
 	case "startedBy":

@@ -63,6 +63,10 @@ func (r *runResolver) Spans(ctx context.Context, obj *ent.Run, first *int, offse
 	return r.Engine.Spans(ctx, obj, orZero(offset), first)
 }
 
+func (r *runResolver) SpanOutline(ctx context.Context, obj *ent.Run, first *int, offset *int) (json.RawMessage, error) {
+	return r.Engine.SpanOutline(ctx, obj, orZero(offset), first)
+}
+
 func (r *runResolver) SpanCount(ctx context.Context, obj *ent.Run) (int, error) {
 	return r.Engine.SpanCount(ctx, obj)
 }
@@ -91,14 +95,6 @@ func (r *waitResolver) LaterRuns(ctx context.Context, obj *ent.Wait) ([]*ent.Run
 	return r.Engine.LaterRuns(ctx, obj)
 }
 
-func (r *Resolver) Subscription() SubscriptionResolver { return &subscriptionResolver{r} }
-
-type subscriptionResolver struct{ *Resolver }
-
-func (r *runResolver) SpanOutline(ctx context.Context, obj *ent.Run, first *int, offset *int) (json.RawMessage, error) {
-	return r.Engine.SpanOutline(ctx, obj, orZero(offset), first)
-}
-
 func (r *runWhereInputResolver) Text(ctx context.Context, obj *ent.RunWhereInput, data *string) error {
 	if data != nil {
 		obj.AddPredicates(engine.Mentions(*data))
@@ -112,3 +108,7 @@ func (r *runWhereInputResolver) ActiveSince(ctx context.Context, obj *ent.RunWhe
 	}
 	return nil
 }
+
+func (r *Resolver) Subscription() SubscriptionResolver { return &subscriptionResolver{r} }
+
+type subscriptionResolver struct{ *Resolver }
