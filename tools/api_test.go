@@ -119,7 +119,7 @@ func TestSharingBetweenTenants(t *testing.T) {
 	require.NotContains(t, stranger.cli(0, "list"), "orders")
 	require.Regexp(t, `"authorization":"\[secret\]".*"user":"ten_\w+/ann"`, consumer.cli(0, "call", "orders.headers", "--user", "ann"))
 	s.on("tools/call", refuse(http.StatusUnauthorized))
-	require.Equal(t, "plinth: orders.search: the call to the shared server failed with TOOL_AUTH\n", consumer.cli(1, "call", "orders.search"))
+	require.Equal(t, "plinth: orders.search: the call to the shared server failed with TOOL_AUTH\n", consumer.cli(1, "call", "orders.search", "--user", "ann"))
 	s.on("tools/call", nil)
 	everything := consumer.cli(0, "list", "--json") + consumer.text(`{ toolGrants { decidedBy }
 		auditEntries(where: {action: "grant.approve"}) { edges { node { actor detail } } } }`, nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/expr"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/outbound"
@@ -62,6 +63,32 @@ func TestLookupAndFlags(t *testing.T) {
 	require.False(t, r.tool("orders.refund").Approval)
 	_, err = r.Lookup(r.ctx, r.scope, []string{"orders"})
 	require.ErrorContains(t, err, `bind names "client"`, "a bind that protects nothing must not pass")
+}
+
+func TestACallForNoOneIsNotSent(t *testing.T) {
+	t.Parallel()
+	s, tn := newShop(t, false), newTenant(t)
+	server := tn.apply(spec.ToolServer{URL: s.URL})
+	anonymous := func(bind string) *run {
+		server.Tools = map[string]spec.ToolSettings{"search": {Bind: object{"customer": bind}}}
+		tn.store(server)
+		r := tn.run("")
+		r.scope.Run["claims"] = object{"blank": "", "null": nil}
+		return r
+	}
+	for bind, cause := range map[string]string{
+		"${{ run.user }}": "run.user is empty", "user:${{ run.user }}": "run.user is empty", `${{ "user:" + run.user }}`: "run.user is empty",
+		`${{ run.user == "root" ? "*" : run.user }}`: "run.user is empty", "${{ run.claims.blank }}": "run.claims.blank is empty",
+		`shop:${{ run.claims["null"] }}`: "it is null", "shop:${{ run.claims.?shop }}": "it is null", "${{ run.claims.shop }}": "shop",
+	} {
+		require.ErrorContains(t, anonymous(bind).fails("orders.search", `{"id": 1}`, expr.ErrorCode), cause, bind)
+	}
+	require.Zero(t, s.count("tools/call"))
+	require.Subset(t, anonymous(`${{ run.user == "" ? "guest" : run.user }}`).must("orders.search", `{"id": 1}`), object{"customer": "guest"})
+
+	server.Headers = userHeader
+	require.ErrorContains(t, anonymous("fixed").fails("orders.search", `{"id": 1}`, expr.ErrorCode), "the header X-User of orders")
+	require.Equal(t, 1, s.count("tools/call"))
 }
 
 func TestBuiltinsUseTheTenantsZone(t *testing.T) {

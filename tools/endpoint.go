@@ -60,7 +60,7 @@ func newEndpoint(owner string, server *spec.ToolServer) (*endpoint, error) {
 	}
 	for name, text := range server.Headers {
 		if strings.Contains(text.Literal, "${{") {
-			program, err := expr.CompileValue(text.Literal)
+			program, err := expr.CompileIdentity(text.Literal)
 			if err != nil {
 				return nil, err
 			}

@@ -125,7 +125,7 @@ func newTool(name, description string, schema []byte, bind map[string]any) (*Too
 	}
 	tool := &Tool{Name: name, Description: description, Parameters: compiled.Flat, params: compiled}
 	if len(bind) > 0 {
-		if tool.bind, err = expr.CompileValue(bind); err != nil {
+		if tool.bind, err = expr.CompileIdentity(bind); err != nil {
 			return nil, err
 		}
 	}

@@ -73,6 +73,9 @@ func (p *Program) compileExpression(source string) (term, error) {
 	if isPath(root) && len(references) == 1 {
 		compiled.path = &references[0]
 	}
+	if p.identifies {
+		return newIdentity(compiled, references), nil
+	}
 	return compiled, nil
 }
 

@@ -30,6 +30,8 @@ type Program struct {
 	root       term
 	references []Reference
 	size       int
+	// identifies is set by CompileIdentity.
+	identifies bool
 }
 
 // term is a part of a value: a constant, an expression, or text, a list or an object of terms.
@@ -50,14 +52,13 @@ func Compile(source string) (*Program, error) {
 
 // CompileValue compiles a value whose strings may hold ${{ }}. A string that is
 // exactly one ${{ }} keeps the type of its result.
-func CompileValue(value any) (*Program, error) {
-	program := &Program{}
-	root, err := program.compileValue(value)
-	if err != nil {
+func CompileValue(value any) (*Program, error) { return (&Program{}).compile(value) }
+
+func (p *Program) compile(value any) (_ *Program, err error) {
+	if p.root, err = p.compileValue(value); err != nil {
 		return nil, err
 	}
-	program.root = root
-	return program, nil
+	return p, nil
 }
 
 // Eval returns a jsonx value. It may share memory with the variables and with

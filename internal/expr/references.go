@@ -20,7 +20,7 @@ type Reference struct {
 
 // follow reads the reference without the interpreter. Where it cannot, the
 // interpreter runs and says why.
-func (r *Reference) follow(vars Vars) (any, bool) {
+func (r Reference) follow(vars Vars) (any, bool) {
 	value, found := vars.ResolveName(r.Variable)
 	for _, key := range r.Keys {
 		object, _ := value.(map[string]any)

@@ -8,7 +8,8 @@ headers:
 tools:
   search:
     readOnly: true
-    bind: {customer: "${{ run.user }}"} # so no model can look at another customer's orders
+    # So no model can look at another customer's orders. Without the stand-in, a run with no user could not call it.
+    bind: {customer: '${{ run.user == "" ? "guest" : run.user }}'}
   refund: # not idempotent, so Plinth never repeats it on its own
     approval: true
-    bind: {customer: "${{ run.user }}"}
+    bind: {customer: '${{ run.user == "" ? "guest" : run.user }}'}
