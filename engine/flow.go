@@ -20,6 +20,8 @@ type nodeResult struct {
 	status string
 	output any
 	err    *fault.Error
+	// heldBack marks a node that a failure upstream, and not its own `if`, made skip.
+	heldBack bool
 }
 
 // graphRun is one pass over a flow.
@@ -70,7 +72,7 @@ func (g *graphRun) runNodes(ctx context.Context) error {
 		case err == nil:
 			g.results[i] = nodeResult{status: nodeSucceeded, output: output}
 		case errors.Is(err, errSkipped):
-			g.results[i] = nodeResult{status: nodeSkipped}
+			g.results[i] = nodeResult{status: nodeSkipped, heldBack: g.heldBack(nodes[i])}
 		case unfinished(err) || fault.Is(err, CodeCanceled):
 			return err
 		case nodes[i].continues():
@@ -107,12 +109,7 @@ func (g *graphRun) runNode(ctx context.Context, i int) (any, error) {
 
 // admit returns errSkipped for a node that must not run.
 func (g *graphRun) admit(n *node, sc *scope) error {
-	allSkipped, anyFailed := len(n.needs) > 0, false
-	for _, need := range n.needs {
-		allSkipped = allSkipped && g.results[need].status == nodeSkipped
-		anyFailed = anyFailed || g.results[need].status == nodeFailed
-	}
-	if allSkipped || anyFailed && n.condition == nil {
+	if g.allSkipped(n) || g.heldBack(n) {
 		return errSkipped
 	}
 	if n.condition == nil {
@@ -123,6 +120,16 @@ func (g *graphRun) admit(n *node, sc *scope) error {
 		return errSkipped
 	}
 	return in("if", err)
+}
+
+func (g *graphRun) allSkipped(n *node) bool {
+	return len(n.needs) > 0 && !slices.ContainsFunc(n.needs, func(need int) bool { return g.results[need].status != nodeSkipped })
+}
+
+// heldBack carries a failure down the graph, until an `if` gets to decide.
+func (g *graphRun) heldBack(n *node) bool {
+	failed := func(need int) bool { return g.results[need].status == nodeFailed || g.results[need].heldBack }
+	return slices.ContainsFunc(n.needs, failed) && (n.condition == nil || g.allSkipped(n))
 }
 
 func (g *graphRun) scope(reads []int) *scope {

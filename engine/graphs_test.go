@@ -113,6 +113,26 @@ graph:
 	require.Zero(t, w.calls("charge"))
 }
 
+func TestASkipThatAFailureCausedHoldsBackAJoin(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.agent("joined", `
+graph:
+  nodes:
+    check: {onError: continue, steps: [{fail: {code: FRAUD, message: "no"}}]}
+    quote: {needs: [check], steps: [{set: 1}]}
+    round: {needs: [quote], if: "true", steps: [{set: 1}]}
+    lookup: {steps: [{approval: {message: ok}}]}
+    act: {needs: [round, lookup], steps: [{tool: {name: shop.charge}}]}
+    anyway: {needs: [round, lookup], if: "true", steps: [{set: ran}]}
+    passed: {needs: [check], if: nodes.check.status == "succeeded", steps: [{set: 1}]}
+    decided: {needs: [passed, lookup], steps: [{set: ran}]}`)
+	id := w.run("joined", `{}`).ID
+	require.NoError(t, w.decide("approve", id), "the run goes on from its record")
+	require.JSONEq(t, `{"act":null,"anyway":"ran","decided":"ran"}`, string(w.ended(id).Output))
+	require.Zero(t, w.calls("charge"))
+}
+
 func TestRetryResumesAtTheFailedStep(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

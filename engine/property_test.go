@@ -48,15 +48,16 @@ const modulus = 1009
 func (g *randomGraph) evaluate(input int64) (total int64, report map[string]any, ok bool) {
 	statuses, outputs := make([]string, len(g.nodes)), make([]int64, len(g.nodes))
 	report = map[string]any{}
+	tainted := make([]bool, len(g.nodes))
 	for i, n := range g.nodes {
 		start, live, failed := input, len(n.needs) == 0, false
 		for _, need := range n.needs {
 			start += outputs[need]
-			live, failed = live || statuses[need] != "skipped", failed || statuses[need] == "failed"
+			live, failed = live || statuses[need] != "skipped", failed || statuses[need] == "failed" || tainted[need]
 		}
 		var output any
 		if !live || n.condition == 0 && failed || n.condition != 0 && start%int64(n.condition) == 0 {
-			statuses[i] = "skipped"
+			statuses[i], tainted[i] = "skipped", failed && (!live || n.condition == 0)
 		} else if output, outputs[i], ok = n.evaluate(start); ok {
 			statuses[i] = "succeeded"
 		} else if statuses[i], output, outputs[i] = "failed", nil, 0; !n.continues {
