@@ -80,7 +80,7 @@ func record(c *spec.Case, s *entry) {
 		c.Calls = append(c.Calls, spec.RecordedCall{Tool: s.Name, Args: args, Error: s.Error.Message})
 	case s.Kind == KindHuman && s.Error == nil && s.Type == "ask":
 		c.Answers = append(c.Answers, jsonx.Text(output))
-	case s.Kind == KindHuman && s.Error == nil && s.Type == "approval":
+	case s.Kind == KindHuman && s.Type == "approval" && (s.Error == nil || s.Error.Code == fault.Timeout):
 		c.Approvals = append(c.Approvals, map[bool]string{true: "approve", false: "reject"}[rejection(output) == nil])
 	}
 }

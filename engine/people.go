@@ -39,7 +39,10 @@ func (c *compiler) approvalStep(s *step, source *spec.ApprovalStep) {
 			kind: wait.KindApproval, message: jsonx.Text(input["message"]), roles: source.Roles,
 			timeout: source.Timeout.Or(defaultApprovalTimeout), notify: source.Notify,
 		})
-		if err != nil || source.OnReject == "continue" {
+		switch lenient := source.OnReject == "continue"; {
+		case lenient && fault.Is(err, fault.Timeout) && ctx.Err() == nil:
+			return fields{"approved": false, "by": "", "comment": ""}, nil
+		case lenient || err != nil:
 			return decision, err
 		}
 		return decision, rejection(decision)
@@ -52,8 +55,6 @@ func rejection(decision any) error {
 	switch {
 	case fields["approved"] == true:
 		return nil
-	case fields["by"] == "":
-		return fault.New(fault.Timeout, "no one decided the approval in time")
 	case fields["comment"] == "":
 		return fault.New(CodeRejected, "rejected by %v", fields["by"])
 	}
@@ -108,6 +109,8 @@ func verdict(w *ent.Wait) (any, error) {
 		return nil, errWaiting
 	case w.Status == wait.StatusCanceled:
 		return nil, fault.New(CodeCanceled, "the request was withdrawn")
+	case w.Kind == wait.KindApproval && w.Status == wait.StatusTimedOut:
+		return nil, fault.New(fault.Timeout, "no one decided the approval in time")
 	case w.Kind == wait.KindApproval:
 		return map[string]any{"approved": w.Status == wait.StatusApproved, "by": w.DecidedBy, "comment": w.Comment}, nil
 	case w.Status == wait.StatusTimedOut:
@@ -120,6 +123,9 @@ func verdict(w *ent.Wait) (any, error) {
 func (r *run) pose(ctx context.Context, own *span, q question) error {
 	id := waitID(r.ID, own.N)
 	r.annotate(own, fields{"waitID": id})
+	r.mu.Lock()
+	r.restate(own)
+	r.mu.Unlock()
 	if err := r.commit(ctx); err != nil {
 		return err
 	}

@@ -109,7 +109,15 @@ graph:
     strict: {onError: continue, steps: [{approval: {message: ok, timeout: 50ms}}]}
     question: {onError: continue, steps: [{ask: {message: who, timeout: 50ms}}]}
   output: ["${{ nodes.lenient.output.approved }}", "${{ nodes.strict.error.code }}", "${{ nodes.question.error.code }}"]`)
-	require.JSONEq(t, `[false,"TIMEOUT","TIMEOUT"]`, string(w.ended(w.run("late", `{}`).ID).Output))
+	r := w.ended(w.run("late", `{}`).ID)
+	require.JSONEq(t, `[false,"TIMEOUT","TIMEOUT"]`, string(r.Output))
+	var waits []string
+	for _, s := range r.Spans {
+		if strings.Contains(string(s.Attributes), "waitID") {
+			waits = append(waits, s.Status)
+		}
+	}
+	require.Equal(t, []string{"FAILED", "FAILED", "FAILED"}, waits)
 }
 
 func TestAFailureWithdrawsTheWaitsBesideIt(t *testing.T) {

@@ -58,16 +58,14 @@ func (s *span) retries() (count int) {
 	return count
 }
 
-// failedItsStep tells a result that would only fail again if a retry kept it: an
-// approval that no one decided, and an answer or a tool's result that broke the node's schema.
+// failedItsStep tells a result that would only fail again if a retry kept it:
+// an answer or a tool's result that broke the node's schema.
 func (s *span) failedItsStep() bool {
 	step := s.parent
 	if step.Error == nil || !step.isStep() {
 		return false
 	}
 	switch step.Type {
-	case spec.StepApproval:
-		return step.Error.Code == fault.Timeout
 	case spec.StepAsk:
 		return step.Error.Code == CodeSchema
 	case spec.StepTool:
@@ -275,12 +273,17 @@ func (r *run) setInput(s *span, input any) error {
 	encoded, err := r.encode(input, "the input")
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.Input = encoded; s.written {
-		// Another branch flushed between the span's start and this.
+	s.Input = encoded
+	r.restate(s)
+	return err
+}
+
+// restate has a span's start written again, if another branch flushed it before it was complete. It needs the lock.
+func (r *run) restate(s *span) {
+	if s.written {
 		s.written = false
 		r.queue(s)
 	}
-	return err
 }
 
 func (r *run) encode(value any, what string) (json.RawMessage, error) {
