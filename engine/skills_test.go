@@ -183,3 +183,23 @@ func TestASequenceRunsInOrderAndItsParentValidatesTheEnd(t *testing.T) {
 		require.Len(t, r.named("report", "activation"), 1)
 	}
 }
+
+func TestAModelsToolLimitKeepsAskingAndSkills(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.model(func(r scripted.Request) scripted.Reply {
+		var names []string
+		for _, name := range []string{"shop.look", "shop.charge", "skill.use", "user.ask"} {
+			if _, offered := r.Tool(name); offered {
+				names = append(names, name)
+			}
+		}
+		return scripted.Reply{Text: strings.Join(names, " ")}
+	})
+	w.skill("late", "instructions: x")
+	for limit, offered := range map[int]string{1: "shop.look", 3: "shop.look skill.use user.ask"} {
+		w.apply(`[{kind: Model, name: small, provider: local, id: small, capabilities: [tools], maxTools: %d},
+			{kind: Agent, name: few, model: small, skills: [late], tools: [shop.look, shop.charge]}]`, limit)
+		require.JSONEq(t, `"`+offered+`"`, string(w.say("few", "hi").Output))
+	}
+}

@@ -145,8 +145,11 @@ func (b *toolbox) offer(ctx context.Context) (offered []providers.Tool, notes []
 			unavailable = append(unavailable, tool.Name)
 			continue
 		}
-		keep := slices.Contains(b.ofSkills, tool) || slices.ContainsFunc(b.messages, func(m providers.Message) bool { return m.ToolName == tool.Name })
-		offered = append(offered, providers.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters, Keep: keep})
+		keep := slices.Contains(b.ofSkills, tool) || tool.Name == readSkillName || slices.ContainsFunc(b.messages, func(m providers.Message) bool { return m.ToolName == tool.Name })
+		offered = append(offered, providers.Tool{
+			Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters,
+			Keep: keep, Essential: tool.Name == askToolName || tool.Name == useSkillName,
+		})
 	}
 	if unavailable != nil {
 		notes = append(notes, "These tools are unavailable for now: "+strings.Join(unavailable, ", ")+". Go on without them, and tell the user what could not be done.")

@@ -3,6 +3,7 @@ package providers
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 
@@ -48,7 +49,8 @@ func (t *Target) adapt(request Request) Request {
 	return request
 }
 
-// cutTools copies at most limit tools: first those already called, then those marked Keep.
+// cutTools copies at most limit tools: the essential ones, then those already called, then those marked Keep.
+// One place always stays for a tool that does the work.
 func cutTools(request Request, limit int) []Tool {
 	tools := slices.Clone(request.Tools)
 	if limit == 0 || len(tools) <= limit {
@@ -63,6 +65,14 @@ func cutTools(request Request, limit int) []Tool {
 	for turn, message := range request.Messages {
 		for _, call := range message.ToolCalls {
 			rank[call.Name] = 2 + turn
+		}
+	}
+	places := limit - 1
+	for _, tool := range tools {
+		if tool.Essential && places > 0 {
+			rank[tool.Name], places = math.MaxInt, places-1
+		} else if tool.Essential {
+			delete(rank, tool.Name)
 		}
 	}
 	slices.SortStableFunc(tools, func(a, b Tool) int { return cmp.Compare(rank[b.Name], rank[a.Name]) })

@@ -59,6 +59,8 @@ type Tool struct {
 	Parameters  json.RawMessage
 	// Keep puts the tool first when the list is cut to a model's maxTools.
 	Keep bool
+	// Essential puts it before even those, since the prompt tells the model to use it.
+	Essential bool
 }
 
 // Request is what a model is asked.
