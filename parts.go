@@ -56,6 +56,7 @@ func (s *Server) startParts(ctx context.Context, config Config, own *extension.S
 	catalog.Tools, api.Tools, api.Catalog = registry, registry, catalog
 	scripts := script.NewPool(script.Config{})
 	s.onClose(scripts.Close)
+	catalog.Scripts = scripts
 
 	api.Engine = engine.New(engine.Config{
 		DB: api.DB, Resolver: catalog, Models: router, Tools: registry, Scripts: scripts,

@@ -165,6 +165,7 @@ func (c *Catalog) begin(ctx context.Context, request Request, action string) (*a
 		env: spec.Environment{
 			Builtins: c.Tools.Builtins(), Granted: granted, Borrowed: borrowed, Secrets: append([]string{}, names...),
 			Functions: append([]string{}, c.Functions...), Registered: c.Registered, CheckBind: checkBind, CheckParsers: parse.CheckChains,
+			CheckScript: c.Scripts.SyntaxCheck(ctx),
 		},
 	}, nil
 }

@@ -231,4 +231,18 @@ func TestAJudgeCountsInTheCost(t *testing.T) {
 	results := m.test("Agent/fixed").Results
 	require.Zero(t, results[0].Candidate.Cost)
 	require.Positive(t, results[1].Candidate.Cost)
+	used := ask[[]struct{ Cost float64 }](m, `{ usage(input: {from: "2020-01-01T00:00:00Z", agent: "fixed", groupBy: [MODEL]}) { cost } }`)
+	require.Len(t, used, 1)
+	require.InDelta(t, results[1].Candidate.Cost, used[0].Cost, 1e-12)
+}
+
+func TestApplyRefusesAScriptThatDoesNotParse(t *testing.T) {
+	m := newTeam(t)
+	problems := func(yaml string) []struct{ Message string } {
+		return ask[struct{ Problems []struct{ Message string } }](m, `mutation { apply(input: {files: [{path: "a.yaml", content: %q}]}) { problems { message } } }`, yaml).Problems
+	}
+	const step = `{kind: Graph, name: g, nodes: {a: {steps: [{code: {js: %q}}]}}}`
+	require.Regexp(t, `SyntaxError.*\(line 2\)`, problems(fmt.Sprintf(step, "const a = 1\nreturn a +* 2"))[0].Message)
+	require.Contains(t, problems(`{kind: Skill, name: s, description: d, instructions: i, validators: [{js: "return (1"}]}`)[0].Message, "SyntaxError")
+	require.Empty(t, problems(fmt.Sprintf(step, "throw new Error('only when it runs') // the end")))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/plinth/plinth/engine"
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/internal/bus"
+	"github.com/plinth/plinth/internal/script"
 	"github.com/plinth/plinth/internal/secrets"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -40,6 +41,8 @@ const (
 type Catalog struct {
 	// Tools must be set before use. It is not an argument of New because the registry needs the catalog too.
 	Tools *tools.Registry
+	// Scripts must be set before JavaScript is applied.
+	Scripts *script.Pool
 	// Functions names the Go functions that code steps may call.
 	Functions []string
 	// Registered names the rest of what the team registered in Go, as in spec.Environment.

@@ -29,6 +29,8 @@ type Environment struct {
 	CheckBind func(tool DiscoveredTool, names []string) error
 	// CheckParsers, if set, checks a KnowledgeBase's parsers.
 	CheckParsers func(chains map[string][]string) error
+	// CheckScript, if set, checks the syntax of a JavaScript function body.
+	CheckScript func(body string) error
 }
 
 // Validate returns every problem of the bundle, and those that it would cause in applied definitions.
@@ -178,6 +180,15 @@ func (v *validator) credential(at *place, name string, text Text) {
 	sensitive := slices.ContainsFunc([]string{"authorization", "key", "token", "secret", "password"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
 	if sensitive && text.Literal != "" && !strings.Contains(text.Literal, "${{") {
 		v.warnf(at, "every member can read a value written here; use {secret: NAME} for a credential")
+	}
+}
+
+func (v *validator) script(at *place, body string) {
+	if body == "" || v.CheckScript == nil || v.full() {
+		return
+	}
+	if err := v.CheckScript(body); err != nil {
+		v.errorf(at, "%v", err)
 	}
 }
 

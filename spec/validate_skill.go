@@ -78,6 +78,7 @@ func (v *validator) outputValidator(at *place, validator Validator) {
 	}
 	v.schema(at.field("schema"), validator.Schema)
 	v.function(at.field("go"), validator.Go)
+	v.script(at.field("js"), validator.JS)
 	v.condition(at.field("expr"), validator.Expr, scope{variables: []string{"output", "input", "run"}})
 }
 

@@ -34,6 +34,7 @@ func (v *validator) step(at *place, step *Step, sc scope) {
 		v.exactlyOne(at, "js", step.Code.JS, "go", step.Code.Go)
 		v.template(at.field("input"), step.Code.Input, sc)
 		v.function(at.field("go"), step.Code.Go)
+		v.script(at.field("js"), step.Code.JS)
 		if placeholder.MatchString(step.Code.JS) {
 			v.warnf(at.field("js"), "${{ }} is not filled in here; pass the value in the step's `input`, which the script sees")
 		}

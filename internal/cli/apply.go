@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plinth/plinth/internal/fault"
+	"github.com/plinth/plinth/internal/script"
 	"github.com/plinth/plinth/spec"
 	"github.com/plinth/plinth/tools/builtin"
 )
@@ -164,6 +165,9 @@ func (a *app) validateCommand() *cobra.Command {
 		if !checked.Server {
 			// The server may be another build, so only it can say which Go functions there are.
 			known := spec.Environment{Builtins: append(builtin.Names(), a.GoTools...)}
+			scripts := script.NewPool(script.Config{})
+			defer scripts.Close()
+			known.CheckScript = scripts.SyntaxCheck(ctx)
 			checked.Problems = append(spec.Problems{}, spec.Load(input.Files, input.Vars).Validate(known)...)
 			if !offline {
 				a.notef("No server answered, so secrets and the names of tools are not checked.\n")

@@ -25,7 +25,7 @@ const headerLines = 2
 //go:embed harness.js
 var harness string
 
-var bodyLine = regexp.MustCompile(`<input>:(\d+)`)
+var bodyLine = regexp.MustCompile(`<(?:input|eval)>:(\d+)`)
 
 func init() {
 	child.Serve(childName, func(req request, send func(reply)) {
@@ -44,6 +44,13 @@ func evaluate(req request) reply {
 	defer func() { _ = vm.Close() }()
 	vm.SetMemoryLimit(uintptr(req.MemoryBytes))
 
+	if req.ParseOnly {
+		// The same text as the Function constructor makes, so that lines count alike.
+		if _, err := vm.Compile("(function(input\n) {\n"+req.Body+"\n})", quickjs.EvalGlobal); err != nil {
+			return reply{Failure: describe(err, req)}
+		}
+		return reply{}
+	}
 	result, err := vm.Call(harness, req.Body, req.Input)
 	if err != nil {
 		return reply{Failure: describe(err, req)}

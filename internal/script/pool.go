@@ -62,31 +62,51 @@ func (p *Pool) Run(ctx context.Context, body string, input any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-p.lifetime.Done():
-		return nil, errClosed
-	}
-
-	answer, err := p.call(ctx, request{Body: body, Input: string(encoded), Timeout: p.config.Timeout, MemoryBytes: p.config.MemoryBytes})
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case p.lifetime.Err() != nil:
-		return nil, errClosed
-	case err != nil:
+	result, err := p.send(ctx, request{Body: body, Input: string(encoded)})
+	if err != nil {
 		return nil, err
-	case answer.Failure != nil:
-		return nil, answer.Failure
 	}
-	output, err := jsonx.Decode([]byte(answer.Output))
+	output, err := jsonx.Decode([]byte(result))
 	if err != nil {
 		return nil, fault.New(CodeError, "the script's result is not usable as JSON: %.200s", err)
 	}
 	return output, nil
+}
+
+// SyntaxCheck gives a function that parses a body and runs none of it. That reports only
+// the script's own mistakes, so trouble with the interpreter stops no release.
+func (p *Pool) SyntaxCheck(ctx context.Context) func(body string) error {
+	return func(body string) error {
+		if _, err := p.send(ctx, request{Body: body, ParseOnly: true}); fault.Is(err, CodeError) {
+			return err
+		}
+		return nil
+	}
+}
+
+func (p *Pool) send(ctx context.Context, req request) (string, error) {
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case <-p.lifetime.Done():
+		return "", errClosed
+	}
+
+	req.Timeout, req.MemoryBytes = p.config.Timeout, p.config.MemoryBytes
+	answer, err := p.call(ctx, req)
+	switch {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case p.lifetime.Err() != nil:
+		return "", errClosed
+	case err != nil:
+		return "", err
+	case answer.Failure != nil:
+		return "", answer.Failure
+	}
+	return answer.Output, nil
 }
 
 func (p *Pool) call(ctx context.Context, req request) (reply, error) {

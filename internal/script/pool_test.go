@@ -52,6 +52,12 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestASyntaxCheckRunsNothing(t *testing.T) {
+	check := newPool(t, Config{Timeout: time.Minute}).SyntaxCheck(t.Context())
+	require.ErrorContains(t, check("\nreturn 1 +* 2"), "(line 2)")
+	require.NoError(t, check("}); throw 1; (function() {"))
+}
+
 func TestFailuresNameTheirCause(t *testing.T) {
 	pool := newPool(t, Config{Timeout: time.Minute, MemoryBytes: 8 << 20})
 	for _, test := range []struct{ body, code, message string }{

@@ -12,6 +12,8 @@ var errCrashed = fault.New(CodeError, "the script's process ended before it gave
 
 type request struct {
 	Body, Input string
+	// ParseOnly runs nothing.
+	ParseOnly   bool
 	Timeout     time.Duration
 	MemoryBytes int
 }
