@@ -58,8 +58,8 @@ func (r *mutationResolver) ShipReview(ctx context.Context, id string) (*release.
 	return r.Releases.ShipReview(ctx, id)
 }
 
-func (r *mutationResolver) Rollback(ctx context.Context, subject string, promotionID *string, confirm bool, cancelWaiting bool) (*release.Rollback, error) {
-	return r.Releases.Rollback(ctx, release.RollbackRequest{Subject: subject, PromotionID: orZero(promotionID), Confirm: confirm, CancelWaiting: cancelWaiting})
+func (r *mutationResolver) Rollback(ctx context.Context, subject string, promotionID *string, rolloutID *string, confirm bool, cancelWaiting bool) (*release.Rollback, error) {
+	return r.Releases.Rollback(ctx, release.RollbackRequest{Subject: subject, PromotionID: orZero(promotionID), RolloutID: orZero(rolloutID), Confirm: confirm, CancelWaiting: cancelWaiting})
 }
 
 func (r *mutationResolver) AddCase(ctx context.Context, runID string, name *string) (*release.Change, error) {

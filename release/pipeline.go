@@ -30,31 +30,17 @@ const (
 // Pipeline takes versions to production, through tests and a review, and back.
 type Pipeline struct {
 	*Catalog
-	// OnOverlap, if set, is called within each change that a gradual rollout must
-	// not outlive or run beside. Its error refuses the change.
-	OnOverlap func(context.Context, *store.Tx, Overlap) error
 
-	engine *engine.Engine
-	models *providers.Router
-	log    *slog.Logger
+	// rollouts is set by NewRollouts.
+	rollouts *Rollouts
+	engine   *engine.Engine
+	models   *providers.Router
+	log      *slog.Logger
 	// watchers maps a channel that wakes a watcher to the ID of its suite.
 	watchers sync.Map
 	stop     context.CancelFunc
 	sweeping sync.WaitGroup
 }
-
-// Overlap is a change to some definitions, as KIND/NAME, and the agents that it reaches.
-type Overlap struct {
-	Cause, ReviewID  string
-	Subjects, Agents []string
-}
-
-// The causes of an Overlap. An approval is lost when its review is rejected, superseded or gated again.
-const (
-	ByPromotion    = "promotion"
-	ByRollback     = "rollback"
-	ByLostApproval = "lost approval"
-)
 
 // NewPipeline makes a Pipeline, which starts schedules until it is closed.
 func NewPipeline(catalog *Catalog, runs *engine.Engine, models *providers.Router, log *slog.Logger) *Pipeline {
@@ -97,13 +83,6 @@ func (p *Pipeline) sweep(ctx context.Context) {
 			}
 		}
 	}
-}
-
-func (p *Pipeline) overlap(ctx context.Context, tx *store.Tx, overlap Overlap) error {
-	if p.OnOverlap == nil {
-		return nil
-	}
-	return p.OnOverlap(ctx, tx, overlap)
 }
 
 // write is change for a caller who may write the object, with a view of production.

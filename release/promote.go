@@ -40,7 +40,7 @@ func (p *Pipeline) WithApproved(ctx context.Context, reviewID string, do func(*s
 
 // MoveProd is the one way to prod, besides a rollback. It belongs inside WithApproved.
 func (p *Pipeline) MoveProd(ctx context.Context, tx *store.Tx, row *ent.Review) error {
-	if err := p.overlap(ctx, tx, Overlap{ByPromotion, row.ID, row.Subjects, row.AffectedAgents}); err != nil {
+	if err := p.rollouts.keepClear(ctx, tx, row); err != nil {
 		return err
 	}
 	shift, err := shiftOf(ctx, tx.Ent, row)

@@ -167,7 +167,7 @@ func errStatus(row *ent.Review) error {
 // advance gives a review its next status, and records the step.
 func (p *Pipeline) advance(ctx context.Context, tx *store.Tx, row *ent.Review, status review.Status, kind reviewevent.Kind, text string) error {
 	if row.Status == review.StatusApproved && status != review.StatusPromoted {
-		if err := p.overlap(ctx, tx, Overlap{ByLostApproval, row.ID, row.Subjects, row.AffectedAgents}); err != nil {
+		if err := p.rollouts.loseApproval(ctx, tx, row.ID); err != nil {
 			return err
 		}
 	}

@@ -14,14 +14,13 @@ import (
 	"github.com/plinth/plinth/internal/audit"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
-	"github.com/plinth/plinth/spec"
 )
 
-// RollbackRequest asks to undo the promotion that last moved a subject.
+// RollbackRequest asks to take back a subject's latest release.
 type RollbackRequest struct {
 	Subject string
-	// PromotionID, if given, must still be that promotion.
-	PromotionID string
+	// PromotionID or RolloutID, if given, must still be that release.
+	PromotionID, RolloutID string
 	// Confirm accepts what becomes of the later promotions that depend on it.
 	Confirm       bool
 	CancelWaiting bool
@@ -39,20 +38,21 @@ func (p *Pipeline) PreviewRollback(ctx context.Context, subject string) (*Rollba
 	return p.planRollback(ctx, p.view(p.db.Ent, stored), subject)
 }
 
-// Rollback undoes a whole promotion in one transaction. Runs under way keep their versions.
+// Rollback withdraws the subject's canary or, if it has none, undoes its whole last promotion, in one transaction.
+// Runs under way keep their versions.
 func (p *Pipeline) Rollback(ctx context.Context, request RollbackRequest) (plan *Rollback, err error) {
 	if err := p.write(ctx, access.Release, func(tx *store.Tx, prod view) error {
 		if plan, err = p.planRollback(ctx, prod, request.Subject); err != nil {
 			return err
 		}
-		if request.PromotionID != "" && request.PromotionID != plan.Promotion.ID {
+		if !request.expects(plan) {
 			return fault.New(fault.Conflict, "%s has moved since that preview, so nothing was rolled back", request.Subject)
 		}
 		if len(plan.Dependents) > 0 && !request.Confirm {
 			reasons := each(plan.Dependents, func(d *Dependent) string { return "review " + d.Promotion.ReviewID + ": " + d.Reason })
 			return fault.New(fault.Conflict, "later promotions depend on this one, so confirm the rollback:\n%s", strings.Join(reasons, "\n"))
 		}
-		return p.carryOut(ctx, tx, prod, plan, request.Subject)
+		return p.carryOut(ctx, tx, prod, plan)
 	}); err != nil || !request.CancelWaiting {
 		return plan, err
 	}
@@ -67,10 +67,14 @@ func (p *Pipeline) Rollback(ctx context.Context, request RollbackRequest) (plan 
 	return plan, nil
 }
 
-func (p *Pipeline) carryOut(ctx context.Context, tx *store.Tx, prod view, plan *Rollback, subject string) error {
-	if err := p.overlap(ctx, tx, Overlap{ByRollback, plan.Promotion.ReviewID, each(plan.to.keys(), spec.Key.String), plan.AffectedAgents}); err != nil {
-		return err
+func (r RollbackRequest) expects(plan *Rollback) bool {
+	if plan.Promotion == nil {
+		return r.PromotionID == "" && (r.RolloutID == "" || r.RolloutID == plan.Canaries[0].ID)
 	}
+	return r.RolloutID == "" && (r.PromotionID == "" || r.PromotionID == plan.Promotion.ID)
+}
+
+func (p *Pipeline) carryOut(ctx context.Context, tx *store.Tx, prod view, plan *Rollback) error {
 	for key, earlier := range plan.to {
 		versionID := ""
 		if earlier != nil {
@@ -79,6 +83,19 @@ func (p *Pipeline) carryOut(ctx context.Context, tx *store.Tx, prod view, plan *
 		if err := point(ctx, tx, prod.stored[key].ID, Prod, versionID); err != nil {
 			return err
 		}
+	}
+	for i, seen := range plan.Canaries {
+		r, err := p.rollouts.lock(ctx, tx, seen.ID)
+		if err != nil {
+			return err
+		}
+		if err := p.rollouts.withdraw(ctx, tx, r, RolloutEvent{AbortedBy: new(AbortRollback), Text: "Aborted by the rollback of " + plan.subject.String() + "."}); err != nil {
+			return err
+		}
+		plan.Canaries[i] = r
+	}
+	if plan.Promotion == nil {
+		return nil
 	}
 	undone, moves := []*Promotion{plan.Promotion}, describeMoves(plan.Moves)
 	for _, dependent := range plan.Dependents {
@@ -98,8 +115,7 @@ func (p *Pipeline) carryOut(ctx context.Context, tx *store.Tx, prod view, plan *
 	if err := p.dropApprovals(ctx, tx, plan.withdrawn); err != nil {
 		return err
 	}
-	key, _, _ := parseSubject(subject) // the plan has read it
-	if err := audit.Record(ctx, tx, "definition.rollback", key.String(), fields{"promotion": plan.Promotion.ID, "moves": moves, "affectedAgents": plan.AffectedAgents}); err != nil {
+	if err := audit.Record(ctx, tx, "definition.rollback", plan.subject.String(), fields{"promotion": plan.Promotion.ID, "moves": moves, "affectedAgents": plan.AffectedAgents}); err != nil {
 		return err
 	}
 	return notifyChannels(ctx, tx)

@@ -103,6 +103,11 @@ func (rs *Rollouts) claim(ctx context.Context, tx *store.Tx, row *ent.Review) (f
 	return needs, err
 }
 
+// changes reports whether the candidate has another version of a definition, or is tried on that agent's traffic.
+func (r *Rollout) changes(key spec.Key) bool {
+	return slices.Contains(r.Subjects, key.String()) || key.Kind == spec.KindAgent && slices.Contains(r.Agents, key.Name)
+}
+
 func (r *Rollout) dependsOn(subjects, agents []string) bool {
 	return intersect(r.Uses, subjects) || intersect(r.Agents, agents)
 }
@@ -111,35 +116,11 @@ func intersect(some, others []string) bool {
 	return slices.ContainsFunc(some, func(one string) bool { return slices.Contains(others, one) })
 }
 
-// onOverlap keeps promotions away from open rollouts, and ends those that a rollback or a lost approval undercuts.
-func (rs *Rollouts) onOverlap(ctx context.Context, tx *store.Tx, overlap Overlap) error {
-	open, err := rs.readOpen(ctx, tx.Ent)
-	if err != nil || len(open) == 0 {
-		return err
+// keepClear refuses a promotion that an open rollout stands in the way of.
+func (rs *Rollouts) keepClear(ctx context.Context, tx *store.Tx, row *ent.Review) error {
+	anyOpen, err := tx.Ent.Rollout.Query().Where(rollout.EndedAtIsNil()).Exist(ctx)
+	if anyOpen {
+		_, err = rs.claim(ctx, tx, row)
 	}
-	if overlap.Cause == ByPromotion {
-		row, err := tx.Ent.Review.Get(ctx, overlap.ReviewID)
-		if err == nil {
-			_, err = rs.claim(ctx, tx, row)
-		}
-		return err
-	}
-	for _, r := range open {
-		event := RolloutEvent{Kind: RolloutRolledBack}
-		switch {
-		case overlap.Cause == ByLostApproval && r.ReviewID == overlap.ReviewID:
-			event.AbortedBy, event.Text = new(AbortLostApproval), "Aborted, because its review is no longer approved."
-		case overlap.Cause == ByRollback && r.dependsOn(overlap.Subjects, overlap.Agents):
-			event.AbortedBy, event.Text = new(AbortRollback), "Aborted by the rollback of "+strings.Join(overlap.Subjects, ", ")+"."
-		default:
-			continue
-		}
-		if r, err = rs.lock(ctx, tx, r.ID); err != nil {
-			return err
-		}
-		if err := r.end(ctx, tx, event); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -113,6 +113,19 @@ func (rs *Rollouts) withdraw(ctx context.Context, tx *store.Tx, r *Rollout, even
 	return rs.pipeline.dropApprovals(ctx, tx, withdrawn)
 }
 
+// loseApproval ends the rollout of a review that is rejected, superseded or gated again.
+func (rs *Rollouts) loseApproval(ctx context.Context, tx *store.Tx, reviewID string) error {
+	id, err := tx.Ent.Rollout.Query().Where(rollout.ReviewID(reviewID), rollout.EndedAtIsNil()).FirstID(ctx)
+	if err != nil {
+		return ent.MaskNotFound(err)
+	}
+	r, err := rs.lock(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	return r.end(ctx, tx, RolloutEvent{Kind: RolloutRolledBack, AbortedBy: new(AbortLostApproval), Text: "Aborted, because its review is no longer approved."})
+}
+
 // promote goes ahead if check passes the rollout as it is under lock.
 func (rs *Rollouts) promote(ctx context.Context, seen *Rollout, why string, check func(*Rollout) error) (r *Rollout, err error) {
 	err = rs.pipeline.WithApproved(ctx, seen.ReviewID, func(tx *store.Tx, approved *ent.Review) error {

@@ -3,6 +3,7 @@ package release_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -140,9 +141,7 @@ func TestARolloutKeepsOtherChangesAway(t *testing.T) {
 	require.NoError(t, d.promote(unrelated))
 	require.Equal(t, "RUNNING", d.rollout(id).Status)
 
-	d.Must(`mutation { rollback(subject: "Agent/desk") { affectedAgents } }`, nil, nil)
-	require.Contains(t, d.rollout(id).Explanation, "rollback of Agent/desk")
-	require.JSONEq(t, "1", string(d.run(vars{"user": usersOf(id, 10, true, 1)[0]}).Output))
+	require.NoError(t, d.steer("abort", id))
 	for _, verb := range []string{"pause", "resume", "advance", "promote", "abort"} {
 		require.ErrorContains(t, d.steer(verb, id), "rolled back already")
 	}
@@ -150,6 +149,51 @@ func TestARolloutKeepsOtherChangesAway(t *testing.T) {
 	id = d.canary(deskAgent(5), ten)
 	d.Must(`mutation($id: ID!) { rejectReview(id: $id) { id } }`, vars{"id": d.rollout(id).ReviewID}, nil)
 	require.Contains(t, d.rollout(id).Explanation, "no longer approved")
+}
+
+func TestARollbackTakesBackTheCanaryFirst(t *testing.T) {
+	d := newDesk(t)
+	d.release(deskAgent(2))
+	id := d.canary(deskAgent(3), vars{"stages": []int{10}})
+	user := vars{"user": usersOf(id, 10, true, 1)[0]}
+	waiting := d.run(vars{"user": user["user"], "input": vars{"approval": true}})
+
+	_, preview, _ := d.command("rollback Agent/desk --dry-run")
+	require.Contains(t, preview, "This would withdraw the canary "+id)
+	require.Equal(t, "RUNNING", d.rollout(id).Status)
+	code, printed, stderr := d.command("rollback Agent/desk --cancel-waiting")
+	require.Zero(t, code, stderr)
+	require.Contains(t, printed, "Withdrew the canary "+id+" of Agent/desk")
+	require.Contains(t, printed, "Canceled: "+waiting.ID)
+	require.Contains(t, d.rollout(id).Explanation, "rollback of Agent/desk")
+	require.JSONEq(t, "2", string(d.run(user).Output))
+	require.Equal(t, "PENDING", d.shipAlone(deskAgent(3)))
+
+	late := d.Do(`mutation($id: ID!) { rollback(subject: "Agent/desk", rolloutID: $id) { affectedAgents } }`, vars{"id": id}, nil)
+	require.True(t, fault.Is(late, fault.Conflict), "whoever meant the canary must not undo a promotion")
+	require.JSONEq(t, "2", string(d.run(user).Output))
+	_, printed, _ = d.command("rollback Agent/desk")
+	require.Contains(t, printed, "Undid the promotion")
+	require.JSONEq(t, "1", string(d.run(user).Output))
+}
+
+func TestARollbackWithdrawsTheCanaryThatRestsOnIt(t *testing.T) {
+	d := newDesk(t)
+	const helper = "{kind: Graph, name: helper, nodes: {a: {steps: [{set: %d}]}}}"
+	const front = "{kind: Agent, name: front, description: v%d, cases: [{name: runs}], graph: {nodes: {a: {steps: [{call: {graph: helper}}]}}}}"
+	require.Equal(t, "PROMOTED", d.shipAlone(fmt.Sprintf("["+helper+", "+front+"]", 1, 1)))
+	require.Equal(t, "PROMOTED", d.shipAlone(fmt.Sprintf(helper, 2)))
+	id := d.canary(fmt.Sprintf(front, 2), vars{"stages": []int{10}})
+
+	_, printed, _ := d.command("rollback Graph/helper")
+	require.Regexp(t, "Withdrew the canary "+id+` of Agent/front.*\nUndid the promotion(.|\n)*Graph/helper +2 +1`, printed)
+	require.Equal(t, "ROLLED_BACK", d.reviewStatus(d.rollout(id).ReviewID))
+	require.Equal(t, "PENDING", d.shipAlone(fmt.Sprintf(front, 2)))
+}
+
+// shipAlone gives the status at which a lone author's ship stops.
+func (d desk) shipAlone(yaml string) string {
+	return team{Server: d.Server, t: d.t}.ship(yaml).Status
 }
 
 func TestRolloutsKeepToTheirTenantAndItsRoles(t *testing.T) {
@@ -208,10 +252,11 @@ func TestRolloutCommands(t *testing.T) {
 	d := newDesk(t)
 	review := d.approved(deskAgent(2))
 	for line, message := range map[string]string{
-		"rollout show Agent/desk":                     "has had no canary",
-		"promote " + review + " --manual":             "--manual needs --canary",
-		"promote " + review + " --canary 60":          "from 1 to 50",
-		"promote " + review + " --canary 5 --guard x": "not a valid GuardedMetric",
+		"rollout show Agent/desk":                         "has had no canary",
+		"promote " + review + " --manual":                 "--manual needs --canary",
+		"promote " + review + " --canary 60":              "from 1 to 50",
+		"promote " + review + " --canary 5 --guard x":     `--guard takes failures, tool-errors, bad-ratings, slow-runs, costly-runs or validator-failures, not "x"`,
+		"promote " + review + " --canary 5 --sticky-by x": "--sticky-by takes conversation, user or run",
 	} {
 		code, _, stderr := d.command(line)
 		require.Equal(t, 1, code, line)

@@ -39,7 +39,7 @@ func NewRollouts(pipeline *Pipeline) *Rollouts {
 	rs.open = bus.NewCache(rs.db.Bus, Topic, rs.loadOpen)
 	rs.db.Bus.Subscribe(Topic, func(string) { trySend(rs.changed, struct{}{}) })
 	rs.db.Bus.OnReconnect(func() { trySend(rs.changed, struct{}{}) })
-	pipeline.OnOverlap = rs.onOverlap
+	pipeline.rollouts = rs
 	ctx, stop := context.WithCancel(context.Background())
 	rs.stop = stop
 	rs.scheduling.Go(func() { rs.schedule(ctx) })

@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,9 +17,12 @@ import (
 	"github.com/plinth/plinth/spec"
 )
 
-// Rollback is what undoing a promotion would do, or did.
+// Rollback is what taking back a subject's latest release would do, or did.
 type Rollback struct {
+	// Promotion is nil where that release is still a canary, and prod stays as it is.
 	Promotion *Promotion
+	// Canaries are the open rollouts that are withdrawn.
+	Canaries []*Rollout
 	// Moves include those of the dependents that are undone too.
 	Moves          []*Move
 	AffectedAgents []string
@@ -27,8 +31,9 @@ type Rollback struct {
 	Dependents                    []*Dependent
 	WaitingRunIDs, CanceledRunIDs []string
 
+	subject spec.Key
 	shift
-	// withdrawn are the versions that the undone promotions brought.
+	// withdrawn are the versions that the undone promotions and the canaries brought.
 	withdrawn []*ent.Version
 }
 
@@ -49,24 +54,46 @@ func (p *Pipeline) planRollback(ctx context.Context, prod view, subject string) 
 	if _, selector, selected := strings.Cut(subject, "@"); selected && selector != Prod {
 		return nil, fault.New(fault.Invalid, "a rollback takes no version: it undoes the last promotion of %s; to go back to a version, submit %[1]s@N for review", key)
 	}
-	first, err := lastToMove(ctx, prod, key)
+	open, err := p.rollouts.readOpen(ctx, prod.client)
 	if err != nil {
 		return nil, err
 	}
-	plan := &Rollback{Promotion: p.showPromotion(first), shift: shift{versionSet{}, versionSet{}}}
+	plan := &Rollback{subject: key, shift: shift{versionSet{}, versionSet{}}}
+	if i := slices.IndexFunc(open, func(r *Rollout) bool { return r.changes(key) }); i >= 0 {
+		plan.Canaries, plan.AffectedAgents = open[i:i+1], open[i].Agents
+	} else {
+		if err := p.planUndo(ctx, prod, plan); err != nil {
+			return nil, err
+		}
+		moved := each(plan.to.keys(), spec.Key.String)
+		plan.Canaries = slices.DeleteFunc(open, func(r *Rollout) bool { return !r.dependsOn(moved, plan.AffectedAgents) })
+	}
+	if err := plan.findCandidates(ctx, prod.client); err != nil {
+		return nil, err
+	}
+	return plan, plan.findWaitingRuns(ctx, prod.client)
+}
+
+// planUndo adds the promotion that last moved the subject, and those that fall with it.
+func (p *Pipeline) planUndo(ctx context.Context, prod view, plan *Rollback) error {
+	first, err := lastToMove(ctx, prod, plan.subject)
+	if err != nil {
+		return err
+	}
+	plan.Promotion = p.showPromotion(first)
 	standing, err := prod.client.Promotion.Query().Where(promotion.IDGTE(first.ID), promotion.RolledBackAtIsNil()).Order(promotion.ByID()).WithReview().All(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, row := range standing {
 		moved, err := shiftOf(ctx, prod.client, row.Edges.Review)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if row.ID != first.ID {
 			dependent, err := plan.dependence(ctx, prod, moved.to)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if dependent == nil {
 				continue
@@ -79,10 +106,7 @@ func (p *Pipeline) planRollback(ctx context.Context, prod view, subject string) 
 		plan.undo(prod, moved)
 	}
 	plan.Moves = plan.moves()
-	if err := plan.findAgents(ctx, prod); err != nil {
-		return nil, err
-	}
-	return plan, plan.findWaitingRuns(ctx, prod.client)
+	return plan.findAgents(ctx, prod)
 }
 
 func lastToMove(ctx context.Context, prod view, key spec.Key) (*ent.Promotion, error) {
@@ -149,6 +173,22 @@ func (r *Rollback) findAgents(ctx context.Context, prod view) error {
 		if slices.ContainsFunc(versions, func(used pinned) bool { return pinnedNumber(used.key) > 0 && r.withdraws(used.ID) }) {
 			r.StillPinnedBy = append(r.StillPinnedBy, key.Name)
 		}
+	}
+	return nil
+}
+
+// findCandidates counts the canaries' versions as withdrawn.
+func (r *Rollback) findCandidates(ctx context.Context, client *ent.Client) error {
+	for _, canary := range r.Canaries {
+		row, err := client.Review.Get(ctx, canary.ReviewID)
+		if err != nil {
+			return err
+		}
+		tried, err := shiftOf(ctx, client, row)
+		if err != nil {
+			return err
+		}
+		r.withdrawn = slices.AppendSeq(r.withdrawn, maps.Values(tried.to))
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,7 +28,7 @@ type canaryFlags struct {
 func (a *app) withCanary(promote *cobra.Command) *cobra.Command {
 	f := &canaryFlags{FlagSet: pflag.NewFlagSet("canary", pflag.ContinueOnError)}
 	f.IntSliceVar(&f.stages, "canary", nil, "first try it on these `percentages` of the traffic, such as 10,50")
-	f.StringVar(&f.stickyBy, "sticky-by", "", "the `unit` that keeps its version: conversation (the default), user or run")
+	f.StringVar(&f.stickyBy, "sticky-by", "conversation", "the `unit` that keeps its version: conversation, user or run")
 	f.StringSliceVar(&f.guard, "guard", nil, "the `metrics` that roll it back (default failures,tool-errors,bad-ratings,slow-runs,costly-runs; also validator-failures)")
 	f.DurationVar(&f.slow, "slow", 0, "a run that works for longer is slow (default: learned from production)")
 	f.Float64Var(&f.costlyAbove, "costly-above", 0, "a run of a higher `cost` is costly (default: learned from production)")
@@ -64,17 +63,20 @@ func (a *app) withCanary(promote *cobra.Command) *cobra.Command {
 }
 
 // policy leaves to the server the defaults of what was not given.
-func (f *canaryFlags) policy() vars {
-	enum := func(name string) string {
-		return strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(name), "-", "_"))
-	}
+func (f *canaryFlags) policy() (_ vars, err error) {
 	guard := make([]string, len(f.guard))
 	for i, metric := range f.guard {
-		guard[i] = enum(metric)
+		if guard[i], err = choice("--guard", metric, "failures", "tool-errors", "bad-ratings", "slow-runs", "costly-runs", "validator-failures"); err != nil {
+			return nil, err
+		}
+	}
+	stickyBy, err := choice("--sticky-by", f.stickyBy, "conversation", "user", "run")
+	if err != nil {
+		return nil, err
 	}
 	policy := vars{"stages": f.stages, "guard": guard, "slowMs": f.slow.Milliseconds(), "costlyAbove": f.costlyAbove, "manual": f.manual}
 	for flag, given := range map[string]vars{
-		"sticky-by":     {"stickyBy": enum(f.stickyBy)},
+		"sticky-by":     {"stickyBy": stickyBy},
 		"stage-units":   {"stageUnits": f.stageUnits},
 		"stage-time":    {"stageSeconds": int(f.stageTime.Seconds())},
 		"promote-units": {"promoteUnits": f.promoteUnits},
@@ -85,13 +87,17 @@ func (f *canaryFlags) policy() vars {
 			maps.Copy(policy, given)
 		}
 	}
-	return policy
+	return policy, nil
 }
 
 func (a *app) startRollout(ctx context.Context, reviewID string, f *canaryFlags) error {
+	policy, err := f.policy()
+	if err != nil {
+		return err
+	}
 	var data struct{ Rollout rollout }
-	err := a.query(ctx, `mutation($id: ID!, $policy: RolloutPolicyInput!) { rollout: startRollout(reviewID: $id, policy: $policy) `+rolloutFields+` }`,
-		vars{"id": reviewID, "policy": f.policy()}, &data)
+	err = a.query(ctx, `mutation($id: ID!, $policy: RolloutPolicyInput!) { rollout: startRollout(reviewID: $id, policy: $policy) `+rolloutFields+` }`,
+		vars{"id": reviewID, "policy": policy}, &data)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/plinth/plinth/internal/fault"
 )
 
-const rollbackFields = `promotion { id reviewID } moves { kind name from to } affectedAgents stillPinnedBy
+const rollbackFields = `promotion { id reviewID } canaries { id reviewID subjects } moves { kind name from to } affectedAgents stillPinnedBy
 	dependents { promotion { id reviewID } reason undone } waitingRunIDs canceledRunIDs`
 
 type promotionName struct {
@@ -19,8 +19,13 @@ type promotionName struct {
 }
 
 type rollback struct {
-	Promotion promotionName `json:"promotion"`
-	Moves     []struct {
+	Promotion *promotionName `json:"promotion"`
+	Canaries  []struct {
+		ID       string   `json:"id"`
+		ReviewID string   `json:"reviewID"`
+		Subjects []string `json:"subjects"`
+	} `json:"canaries"`
+	Moves []struct {
 		Kind string `json:"kind"`
 		Name string `json:"name"`
 		From *int   `json:"from"`
@@ -41,7 +46,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 	var dryRun, confirm, cancelWaiting bool
 	command := &cobra.Command{
 		Use:   "rollback KIND/NAME",
-		Short: "Undo the whole promotion that last moved a definition",
+		Short: "Withdraw a definition's canary, or else undo the whole promotion that last moved it",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			var data struct{ Rollback rollback }
@@ -50,20 +55,25 @@ func (a *app) rollbackCommand() *cobra.Command {
 				return err
 			}
 			if dryRun {
-				return a.print(data.Rollback, func() { a.printRollback("This would undo", data.Rollback) })
+				return a.print(data.Rollback, func() { a.printRollback(data.Rollback, "This would undo", "This would withdraw") })
 			}
 			if len(data.Rollback.Dependents) > 0 && !confirm {
 				if !a.json {
-					a.printRollback("This would undo", data.Rollback)
+					a.printRollback(data.Rollback, "This would undo", "This would withdraw")
 				}
 				return fault.New(fault.Conflict, "later promotions depend on this one, so nothing was rolled back; add --yes to go on, or --dry-run to see them")
 			}
-			variables["id"], variables["confirm"], variables["cancel"] = data.Rollback.Promotion.ID, confirm, cancelWaiting
-			if err := a.query(command.Context(), `mutation($subject: String!, $id: ID, $confirm: Boolean!, $cancel: Boolean!) {
-				rollback(subject: $subject, promotionID: $id, confirm: $confirm, cancelWaiting: $cancel) { `+rollbackFields+` } }`, variables, &data); err != nil {
+			variables["confirm"], variables["cancel"] = confirm, cancelWaiting
+			if seen := data.Rollback; seen.Promotion != nil {
+				variables["promotion"] = seen.Promotion.ID
+			} else {
+				variables["rollout"] = seen.Canaries[0].ID
+			}
+			if err := a.query(command.Context(), `mutation($subject: String!, $promotion: ID, $rollout: ID, $confirm: Boolean!, $cancel: Boolean!) {
+				rollback(subject: $subject, promotionID: $promotion, rolloutID: $rollout, confirm: $confirm, cancelWaiting: $cancel) { `+rollbackFields+` } }`, variables, &data); err != nil {
 				return err
 			}
-			return a.print(data.Rollback, func() { a.printRollback("Undid", data.Rollback) })
+			return a.print(data.Rollback, func() { a.printRollback(data.Rollback, "Undid", "Withdrew") })
 		},
 	}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what it would do, and change nothing")
@@ -72,13 +82,20 @@ func (a *app) rollbackCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) printRollback(verb string, r rollback) {
-	a.printf("%s the promotion of review %s.\n", verb, r.Promotion.ReviewID)
-	rows := make([][]string, len(r.Moves))
-	for i, move := range r.Moves {
-		rows[i] = []string{move.Kind + "/" + move.Name, versionCell(move.From), versionCell(move.To)}
+func (a *app) printRollback(r rollback, undo, withdraw string) {
+	for _, canary := range r.Canaries {
+		a.printf("%s the canary %s of %s (review %s). Withdrawn versions need a fresh approval.\n", withdraw, canary.ID, strings.Join(canary.Subjects, ", "), canary.ReviewID)
 	}
-	a.table([]string{"DEFINITION", "FROM", "TO"}, rows)
+	if r.Promotion == nil {
+		a.printf("Production stays as it was before the canary. A second rollback undoes the last promotion too.\n")
+	} else {
+		a.printf("%s the promotion of review %s.\n", undo, r.Promotion.ReviewID)
+		rows := make([][]string, len(r.Moves))
+		for i, move := range r.Moves {
+			rows[i] = []string{move.Kind + "/" + move.Name, versionCell(move.From), versionCell(move.To)}
+		}
+		a.table([]string{"DEFINITION", "FROM", "TO"}, rows)
+	}
 	for _, dependent := range r.Dependents {
 		fate := map[bool]string{true: "is undone with it", false: "stays"}[dependent.Undone]
 		a.printf("Review %s %s: %s.\n", dependent.Promotion.ReviewID, fate, dependent.Reason)

@@ -35,10 +35,11 @@ function RollbackDialog({ subject, reviewID, onDone, onClose }: Props & { onClos
   const [confirm, setConfirm] = useState(false);
   const [cancelWaiting, setCancelWaiting] = useState(false);
   const plan = preview.data?.rollbackPreview;
-  const overtaken = Boolean(reviewID && plan && plan.promotion.reviewID !== reviewID);
+  const overtaken = Boolean(reviewID && plan && plan.promotion?.reviewID !== reviewID);
 
   async function undo() {
-    const result = await rollback({ subject, promotionID: plan?.promotion.id, confirm, cancelWaiting });
+    const seen = plan?.promotion ? { promotionID: plan.promotion.id } : { rolloutID: plan?.canaries[0]?.id };
+    const result = await rollback({ subject, ...seen, confirm, cancelWaiting });
     if (result.error) preview.refresh();
     else onDone();
     return result;
@@ -47,29 +48,49 @@ function RollbackDialog({ subject, reviewID, onDone, onClose }: Props & { onClos
   return (
     <Dialog
       title={t('Roll back {subject}', { subject })}
-      confirm={t('Roll back production')}
+      confirm={plan?.promotion === null ? t('Withdraw the canary') : t('Roll back production')}
       danger
       disabled={!plan || preview.fetching || overtaken || (plan.dependents.length > 0 && !confirm)}
       action={undo}
       onClose={onClose}
     >
       <Loaded from={preview}>
-        {({ rollbackPreview: { promotion, moves, affectedAgents, stillPinnedBy, dependents, waitingRunIDs } }) =>
+        {({
+          rollbackPreview: { promotion, canaries, moves, affectedAgents, stillPinnedBy, dependents, waitingRunIDs },
+        }) =>
           overtaken ? (
             <Alert color="yellow">
-              {t('A later promotion moved {subject} again. Roll that one back first, from its own review.', {
-                subject,
-              })}
+              {promotion
+                ? t('A later promotion moved {subject} again. Roll that one back first, from its own review.', {
+                    subject,
+                  })
+                : t('{subject} is in a canary. Abort that first.', { subject })}
             </Alert>
           ) : (
             <>
-              <Text size="sm">
-                {t('This undoes, at once, the whole promotion by {name} of {time}. Running runs keep their versions.', {
-                  name: promotion.promotedBy,
-                  time: formatTime(promotion.createdAt),
-                })}
-              </Text>
-              <Moves moves={moves} />
+              {promotion ? (
+                <>
+                  <Text size="sm">
+                    {t(
+                      'This undoes, at once, the whole promotion by {name} of {time}. Running runs keep their versions.',
+                      {
+                        name: promotion.promotedBy,
+                        time: formatTime(promotion.createdAt),
+                      },
+                    )}
+                  </Text>
+                  <Moves moves={moves} />
+                </>
+              ) : (
+                <Text size="sm">{t('Production stays as it was before the canary.')}</Text>
+              )}
+              {canaries.map(({ id, subjects }) => (
+                <Alert key={id} color="yellow" p="xs">
+                  {t('The canary of {names} is withdrawn, and then needs a fresh approval.', {
+                    names: subjects.join(', '),
+                  })}
+                </Alert>
+              ))}
               <Facts facts={[[t('Affected agents'), affectedAgents.join(', ') || t('None')]]} />
               {stillPinnedBy.length > 0 && (
                 <Alert color="yellow" p="xs">

@@ -48,6 +48,10 @@ export const releases = {
   'Roll back': '回滚',
   'Roll back {subject}': '回滚 {subject}',
   'Roll back production': '回滚生产环境',
+  'Withdraw the canary': '撤回灰度',
+  '{subject} is in a canary. Abort that first.': '{subject} 正在灰度，请先中止灰度。',
+  'Production stays as it was before the canary.': '生产环境保持灰度开始前的版本。',
+  'The canary of {names} is withdrawn, and then needs a fresh approval.': '{names} 的灰度将被撤回，之后需要重新审批。',
   'A later promotion moved {subject} again. Roll that one back first, from its own review.':
     '{subject} 之后又有一次上线，请先在那次评审中回滚。',
   'This undoes, at once, the whole promotion by {name} of {time}. Running runs keep their versions.':
