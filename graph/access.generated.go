@@ -79,7 +79,7 @@ type MutationResolver interface {
 	Promote(ctx context.Context, reviewID string) (*release.Review, error)
 	Ship(ctx context.Context, input release.Request, note *string, wait bool) (*release.Shipment, error)
 	ShipReview(ctx context.Context, id string) (*release.Review, error)
-	Rollback(ctx context.Context, subject string, promotionID *string, confirm bool, cancelWaiting bool) (*release.Rollback, error)
+	Rollback(ctx context.Context, subject string, promotionID *string, rolloutID *string, confirm bool, cancelWaiting bool) (*release.Rollback, error)
 	AddCase(ctx context.Context, runID string, name *string) (*release.Change, error)
 	SetSchedule(ctx context.Context, input release.ScheduleInput) (*release.Schedule, error)
 	DeleteSchedule(ctx context.Context, id string) (bool, error)
@@ -943,22 +943,30 @@ func (ec *executionContext) field_Mutation_rollback_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["promotionID"] = arg1
-	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "rolloutID",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOID2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["rolloutID"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "confirm",
 		func(ctx context.Context, v any) (bool, error) {
 			return ec.unmarshalNBoolean2bool(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["confirm"] = arg2
-	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "cancelWaiting",
+	args["confirm"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "cancelWaiting",
 		func(ctx context.Context, v any) (bool, error) {
 			return ec.unmarshalNBoolean2bool(ctx, v)
 		})
 	if err != nil {
 		return nil, err
 	}
-	args["cancelWaiting"] = arg3
+	args["cancelWaiting"] = arg4
 	return args, nil
 }
 
@@ -3712,7 +3720,7 @@ func (ec *executionContext) _Mutation_rollback(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().Rollback(ctx, fc.Args["subject"].(string), fc.Args["promotionID"].(*string), fc.Args["confirm"].(bool), fc.Args["cancelWaiting"].(bool))
+			return ec.Resolvers.Mutation().Rollback(ctx, fc.Args["subject"].(string), fc.Args["promotionID"].(*string), fc.Args["rolloutID"].(*string), fc.Args["confirm"].(bool), fc.Args["cancelWaiting"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *release.Rollback) graphql.Marshaler {

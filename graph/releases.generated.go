@@ -2167,10 +2167,10 @@ func (ec *executionContext) _Rollback_promotion(ctx context.Context, field graph
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *release.Promotion) graphql.Marshaler {
-			return ec.marshalNPromotion2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐPromotion(ctx, selections, v)
+			return ec.marshalOPromotion2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐPromotion(ctx, selections, v)
 		},
 		true,
-		true,
+		false,
 	)
 }
 func (ec *executionContext) fieldContext_Rollback_promotion(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
@@ -2181,6 +2181,38 @@ func (ec *executionContext) fieldContext_Rollback_promotion(_ context.Context, f
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Promotion(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Rollback_canaries(ctx context.Context, field graphql.CollectedField, obj *release.Rollback) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rollback_canaries(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Canaries, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*release.Rollout) graphql.Marshaler {
+			return ec.marshalNRollout2ᚕᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐRolloutᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rollback_canaries(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Rollback",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Rollout(ctx, field)
 		},
 	}
 	return fc, nil
@@ -4075,6 +4107,11 @@ func (ec *executionContext) _Rollback(ctx context.Context, sel ast.SelectionSet,
 			out.Values[i] = graphql.MarshalString("Rollback")
 		case "promotion":
 			out.Values[i] = ec._Rollback_promotion(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "canaries":
+			out.Values[i] = ec._Rollback_canaries(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -4823,6 +4860,13 @@ func (ec *executionContext) marshalODefinitionVersion2ᚖgithubᚗcomᚋseedᚑ9
 		return graphql.Null
 	}
 	return ec._DefinitionVersion(ctx, sel, v)
+}
+
+func (ec *executionContext) marshalOPromotion2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐPromotion(ctx context.Context, sel ast.SelectionSet, v *release.Promotion) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Promotion(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOReview2ᚖgithubᚗcomᚋplinthᚋplinthᚋreleaseᚐReview(ctx context.Context, sel ast.SelectionSet, v *release.Review) graphql.Marshaler {

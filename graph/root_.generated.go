@@ -1425,6 +1425,8 @@ func (ec *executionContext) childFields_Rollback(ctx context.Context, field grap
 	switch field.Name {
 	case "promotion":
 		return ec.fieldContext_Rollback_promotion(ctx, field)
+	case "canaries":
+		return ec.fieldContext_Rollback_canaries(ctx, field)
 	case "moves":
 		return ec.fieldContext_Rollback_moves(ctx, field)
 	case "affectedAgents":
