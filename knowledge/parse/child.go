@@ -4,6 +4,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/plinth/plinth/internal/child"
@@ -41,12 +42,17 @@ func init() {
 			}
 			send(reply{Failure: &fault.Error{Code: failure.Code, Message: jsonx.Clean(failure.Message)}})
 		}
-		go func() {
-			awaitMemory(req.MemoryBytes)
-			fail(fault.New(fault.LimitExceeded, "reading the file needed more than %d MiB of memory", req.MemoryBytes>>20))
-			child.Exit()
-		}()
+		finished := make(chan struct{})
+		var watch sync.WaitGroup
+		watch.Go(func() {
+			if outgrows(req.MemoryBytes, finished) {
+				fail(fault.New(fault.LimitExceeded, "reading the file needed more than %d MiB of memory", req.MemoryBytes>>20))
+				child.Exit()
+			}
+		})
 		document, err := read(req, func(done, total int) { send(reply{Done: done, Total: total}) })
+		close(finished)
+		watch.Wait() // or its verdict could reach the next file
 		if err != nil {
 			fail(err)
 			return
@@ -55,14 +61,20 @@ func init() {
 	})
 }
 
-// awaitMemory returns when the process holds more than limit bytes. PDFium's memory is a Go slice, so it counts.
-func awaitMemory(limit int) {
+// outgrows tells whether the process comes to hold more than limit bytes before it has finished.
+// PDFium's memory is a Go slice, so it counts.
+func outgrows(limit int, finished <-chan struct{}) bool {
 	debug.SetMemoryLimit(int64(limit) / 4 * 3) // so that garbage alone does not reach the limit
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for range time.Tick(10 * time.Millisecond) {
+	for tick := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case <-finished:
+			return false
+		case <-tick:
+		}
 		metrics.Read(samples)
 		if samples[0].Value.Uint64()+samples[1].Value.Uint64() > uint64(limit) {
-			return
+			return true
 		}
 	}
 }

@@ -1,15 +1,13 @@
-// Package parse turns a file into blocks of Markdown. Each file is read in a
-// child process of its own, with caps on time and memory, so that a bad file
-// fails alone and the server never holds a parser's memory.
+// Package parse turns a file into blocks of Markdown. Files are read in child
+// processes, one file at a time in each, with caps on time and memory, so that
+// a bad file fails alone and the server never holds a parser's memory.
 package parse
 
 import (
 	"cmp"
 	"context"
-	"os"
 	"time"
 
-	"github.com/plinth/plinth/internal/child"
 	"github.com/plinth/plinth/internal/fault"
 )
 
@@ -76,35 +74,4 @@ func File(ctx context.Context, name string, data []byte, options Options) (*Docu
 		return nil, context.Cause(ctx)
 	}
 	return document, err
-}
-
-func readInChild(ctx context.Context, req request, progress func(done, total int)) (*Document, error) {
-	process, err := child.Start[request, reply](ctx, childName, childEnvironment()...)
-	if err != nil {
-		return nil, err
-	}
-	defer process.Stop()
-	for err = process.Send(req); err == nil; {
-		var answer reply
-		switch answer, err = process.Receive(); {
-		case answer.Failure != nil:
-			return nil, answer.Failure
-		case err == nil && answer.Document != nil:
-			return answer.Document, nil
-		case err == nil:
-			progress(answer.Done, answer.Total)
-		}
-	}
-	return nil, fault.New(Corrupt, "the parser's process ended before it had read the file")
-}
-
-// childEnvironment is what it takes to find Tesseract and the cache folder, and none of the server's secrets.
-func childEnvironment() []string {
-	var env []string
-	for _, name := range []string{"PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "TESSDATA_PREFIX", "PLINTH_TESSERACT", "PLINTH_OCR_LANGUAGES"} {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
 }

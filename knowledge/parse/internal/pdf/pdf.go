@@ -57,6 +57,7 @@ func Read(data []byte, password string, chain []string, progress func(done, tota
 	if err != nil {
 		return nil, err
 	}
+	defer func() { _ = lib.Close() }()
 	document := &content.Document{}
 	r := &reader{
 		lib: lib, chain: chain, engine: sync.OnceValues(ocr.Find), gallery: content.Gallery{Document: document},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 )
 
-// start runs PDFium as WebAssembly with no access to files. It is never closed: its process ends with the document.
+// start runs a new PDFium, as WebAssembly with no access to files, so that no document sees what another left.
 // Compiling it is no fault of the file's, so stillStarting is called each second to keep the parent from giving up.
 func start(stillStarting func()) (pdfium.Pdfium, error) {
 	started := make(chan struct{})
@@ -33,21 +34,25 @@ func start(stillStarting func()) (pdfium.Pdfium, error) {
 		}
 	}()
 
+	pool, err := compiled()
+	if err != nil {
+		return nil, fmt.Errorf("start PDFium: %w", err)
+	}
+	return pool.GetInstanceWithContext(context.Background())
+}
+
+var compiled = sync.OnceValues(func() (pdfium.Pool, error) {
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling)
-	// Compiling takes seconds. With no folder to keep the result in, as in a read-only container, every file pays them.
+	// Compiling takes seconds. With no folder to keep the result in, as in a read-only container, every process pays them.
 	if cache, lock, err := openCache(); err == nil {
 		defer func() { _ = lock.Close() }()
 		config = config.WithCompilationCache(cache)
 	}
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	pool, err := webassembly.Init(webassembly.Config{
+	return webassembly.Init(webassembly.Config{
 		Context: ctx, MaxTotal: 1, RuntimeConfig: config, FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard,
 	})
-	if err != nil {
-		return nil, fmt.Errorf("start PDFium: %w", err)
-	}
-	return pool.GetInstanceWithContext(ctx)
-}
+})
 
 // openCache holds a lock until it is closed, so that of several first files one compiles and the others wait.
 func openCache() (wazero.CompilationCache, io.Closer, error) {
