@@ -33,26 +33,6 @@ func (e *Engine) split(ctx context.Context, row *ent.Run, release *Release, conv
 	return candidate, nil
 }
 
-// assignments holds the columns of new runs that are part of a rollout. They stay
-// empty while none is, since unnest fills short arrays up with nulls.
-type assignments struct {
-	rollouts, arms []*string
-	shares         []*int
-	units          []*int64
-}
-
-func (a *assignments) add(position int, r *ent.Run) {
-	if r.RolloutID == nil {
-		return
-	}
-	a.rollouts, a.arms = setAt(a.rollouts, position, r.RolloutID), setAt(a.arms, position, (*string)(r.Arm))
-	a.shares, a.units = setAt(a.shares, position, r.Share), setAt(a.units, position, r.Unit)
-}
-
-func setAt[T any](column []*T, position int, value *T) []*T {
-	return append(append(column, make([]*T, position-len(column))...), value)
-}
-
 // Rate stores the end user's opinion of a run, from 0 (bad) to 1 (good), in place of any earlier one.
 func (e *Engine) Rate(ctx context.Context, runID string, score float64) (*ent.Run, error) {
 	if err := access.Require(ctx, access.Run, access.Write); err != nil {
