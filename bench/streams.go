@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +21,8 @@ import (
 
 const (
 	streamCount = 5000
-	streamTime  = 15 * time.Second
+	// streamTime is long enough for the server's heap to reach its full size and be collected.
+	streamTime = time.Minute
 )
 
 // ticker is a model that sends a token a second until it is stopped. Each token is the time at which it was sent.
@@ -103,6 +106,8 @@ func measureStreams(l *lab) error {
 			return err
 		}
 		var memory megabytes
+		// A collection in this process would delay the stand-in and the subscribers, and count against the server.
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 		a.timing.Store(true)
 		for end := time.Now().Add(streamTime); time.Now().Before(end); time.Sleep(time.Second) {
 			memory = max(memory, p.memory())
@@ -115,8 +120,8 @@ func measureStreams(l *lab) error {
 		if sent, received := model.tokens.Load(), a.received.Load(); sent != received {
 			return fmt.Errorf("%d tokens were sent, and %d received", sent, received)
 		}
-		l.row("streaming runs\tmemory\ttokens timed\tp50 from model to client\tp99")
-		l.row("%d\t%s\t%d\t%s\t%s", streamCount, memory, len(a.delays), ms(percentile(a.delays, 50)), ms(percentile(a.delays, 99)))
+		l.row("streaming runs\tmemory\ttokens timed\tp50 from model to client\tp99\tlongest")
+		l.row("%d\t%s\t%d\t%s\t%s\t%s", streamCount, memory, len(a.delays), ms(percentile(a.delays, 50)), ms(percentile(a.delays, 99)), ms(slices.Max(a.delays)))
 		return nil
 	})
 }

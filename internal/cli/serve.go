@@ -130,6 +130,7 @@ func (a *app) printFirstLink(server instance) {
 
 // host runs a server until ctx ends. It calls ready once requests are answered, and stops if that fails.
 func (a *app) host(ctx context.Context, options serveOptions, ready func(context.Context, instance) error) (err error) {
+	go sizeHeap(ctx)
 	config, err := a.serverConfig(options)
 	if err != nil {
 		return err
