@@ -49,6 +49,12 @@ func (r *run) flush() *parcel {
 	return r.flushLocked(nil)
 }
 
+func (r *run) rowCount() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.seq
+}
+
 // flushResults flushes if a span that watchers have seen begin has ended.
 func (r *run) flushResults() {
 	r.mu.Lock()

@@ -202,6 +202,7 @@ func (e *Engine) launch(r *run, work, done func()) {
 	go func() {
 		work()
 		r.places.Release()
+		e.Limits.Ran(r.TenantID, r.rowCount())
 		r.stop(errDropped)
 		e.mu.Lock()
 		if e.active[r.ID] == r {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -124,12 +125,13 @@ func BenchmarkFairness(b *testing.B) {
 	defer func(idle int) { transport.MaxIdleConnsPerHost = idle }(transport.MaxIdleConnsPerHost)
 	transport.MaxIdleConnsPerHost = 2 * connections
 
-	for _, rpm := range []int{0, 600} {
-		b.Run(fmt.Sprintf("rpm=%d", rpm), func(b *testing.B) {
+	for _, flood := range []struct{ rpm, items int }{{0, 1}, {600, 1}, {0, 1000}} {
+		rpm, items := flood.rpm, strings.Repeat("1, ", flood.items)
+		b.Run(fmt.Sprintf("rpm=%d/steps=%d", rpm, flood.items), func(b *testing.B) {
 			quiet := servertest.Start(b)
 			flooder, operation := quiet.NewTenant("flooder"), startMutation("echo", "wait: true")
 			quiet.Apply(meteredAgents)
-			flooder.Apply(meteredAgents)
+			flooder.Apply(`{kind: Agent, name: echo, graph: {nodes: {each: {forEach: "${{ [` + strings.TrimSuffix(items, ", ") + `] }}", steps: [{set: "${{ item }}"}]}}}}`)
 			if rpm > 0 {
 				flooder.Must(fmt.Sprintf(`mutation { setLimit(input: {kind: RPM, amount: %d}) { id } }`, rpm), nil, nil)
 			}

@@ -19,6 +19,8 @@ const (
 	// pacedPerCore is the requests a second that such a tenant keeps.
 	pacedPerCore = 125
 	maxPaceWait  = 2 * time.Second
+	// rowsPerRequest is how many rows of the journal take as much work as a request.
+	rowsPerRequest = 64
 
 	// readsPerTenant leaves database connections for the other tenants.
 	readsPerTenant = 6
@@ -38,6 +40,8 @@ type load struct {
 	second            int64
 	current, previous int
 	pacer             *rate.Limiter
+	// runWeight is how many more requests its recent runs were worth, each.
+	runWeight float64
 }
 
 func newFairness() *fairness { return &fairness{tenants: map[string]*load{}} }
@@ -63,6 +67,32 @@ func (f *fairness) pace(ctx context.Context, tenantID string, requests int) erro
 		return sleep(ctx, wait, nil)
 	}
 	return nil
+}
+
+// paceRun holds back a tenant whose runs are large, though its requests are few.
+func (f *fairness) paceRun(ctx context.Context, tenantID string) error {
+	f.mu.Lock()
+	weight := 0
+	if own := f.tenants[tenantID]; own != nil {
+		weight = int(own.runWeight)
+	}
+	f.mu.Unlock()
+	if weight == 0 {
+		return nil
+	}
+	return f.pace(ctx, tenantID, weight)
+}
+
+// Ran notes the size of a run that has left this server.
+func (s *Service) Ran(tenantID string, rows int) {
+	if s == nil {
+		return
+	}
+	s.fairness.mu.Lock()
+	defer s.fairness.mu.Unlock()
+	if own := s.fairness.tenants[tenantID]; own != nil {
+		own.runWeight += (min(float64(rows/rowsPerRequest), float64(own.pacer.Limit())) - own.runWeight) / 8
+	}
 }
 
 func (f *fairness) arrive(tenantID string, requests int) (wait time.Duration, admitted bool) {

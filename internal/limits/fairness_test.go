@@ -36,6 +36,25 @@ func TestOnlyATenantThatCrowdsOthersIsPaced(t *testing.T) {
 	})
 }
 
+func TestLargeRunsCountAsManyRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &Service{fairness: newFairness()}
+		timeRuns := func(tenant string, rows int) time.Duration {
+			began := time.Now()
+			for range 20 {
+				require.NoError(t, s.fairness.pace(t.Context(), "quiet", 1))
+				require.NoError(t, s.fairness.pace(t.Context(), tenant, 1))
+				require.NoError(t, s.fairness.paceRun(t.Context(), tenant))
+				s.Ran(tenant, rows)
+			}
+			return time.Since(began)
+		}
+		require.Zero(t, timeRuns("light", rowsPerRequest-1))
+		perSecond := pacedPerCore * runtime.GOMAXPROCS(0)
+		require.Greater(t, timeRuns("heavy", perSecond*rowsPerRequest), 5*time.Second)
+	})
+}
+
 func TestAPeriodFollowsTheTenantsCalendar(t *testing.T) {
 	zone, err := time.LoadLocation("Asia/Shanghai")
 	require.NoError(t, err)
