@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // feature is timed at its usual size and at ten times that, each on a new server.
@@ -34,8 +37,9 @@ var features = []feature{
 	{"plinth test, on %d cases", 50, testCases},
 	{"plinth knowledge add, %d documents", 100, addDocuments},
 	{"plinth knowledge search, in %d documents", 100, searchDocuments},
-	{"plinth run, with %d runs stored", 2000, afterRuns("run", "big@dev", "hello")},
-	{"plinth runs list, with %d runs stored", 2000, afterRuns("runs", "list")},
+	{"plinth run, on a graph of %d nodes", 100, runCommand},
+	{"1,000 runs by 64 callers, with %d stored", 100_000, afterRuns(thousandRuns)},
+	{"plinth runs list, with %d stored", 100_000, afterRuns(func(p *plinth) error { return p.cli("runs", "list") })},
 }
 
 func timeFeatures(l *lab) error {
@@ -120,6 +124,10 @@ func running(agent func(size int) string) func(*plinth, int) (func() error, erro
 	}
 }
 
+func runCommand(p *plinth, size int) (func() error, error) {
+	return func() error { return p.cli("run", "big@dev", "hello") }, p.apply(chainAgent("big", size))
+}
+
 func loadTrace(p *plinth, size int) (func() error, error) {
 	if err := p.apply(loop(`set: "${{ item * 2 }}"`)(size)); err != nil {
 		return nil, err
@@ -197,14 +205,35 @@ func searchDocuments(p *plinth, size int) (func() error, error) {
 	return func() error { return p.cli("knowledge", "search", "notes", "w3 w40 w500 w6000") }, fillBase(p, "notes", dir)
 }
 
-func afterRuns(command ...string) func(*plinth, int) (func() error, error) {
+// copySQL stores $1 copies of each run, with its journal.
+const copySQL = `
+WITH copied AS (
+	INSERT INTO runs (id, tenant_id, application_id, agent, version_id, pins, status, input, output, created_at, ended_at)
+	SELECT id || n, tenant_id, application_id, agent, version_id, pins, status, input, output, created_at, ended_at FROM runs, generate_series(1, $1) n
+)
+INSERT INTO journal (run_id, seq, tenant_id, entry) SELECT run_id || n, seq, tenant_id, entry FROM journal, generate_series(1, $1) n`
+
+// afterRuns makes a thousand real runs, and copies them in the database.
+func afterRuns(work func(*plinth) error) func(*plinth, int) (func() error, error) {
 	return func(p *plinth, size int) (func() error, error) {
-		if err := p.apply(chainAgent("big", 10)); err != nil {
+		if err := errors.Join(p.apply(chainAgent("big", 1)), thousandRuns(p)); err != nil {
 			return nil, err
 		}
-		return func() error { return p.cli(command...) }, repeat(p.lab.ctx, size, func(ctx context.Context, _ int) error {
-			_, err := p.start(ctx, message("big", "hello"))
-			return err
-		})
+		conn, err := pgx.Connect(p.lab.ctx, p.databaseURL)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = conn.Close(p.lab.ctx) }()
+		if _, err = conn.Exec(p.lab.ctx, copySQL, size/1000-1); err == nil {
+			_, err = conn.Exec(p.lab.ctx, `VACUUM ANALYZE`)
+		}
+		return func() error { return work(p) }, err
 	}
+}
+
+func thousandRuns(p *plinth) error {
+	return repeat(p.lab.ctx, 1000, func(ctx context.Context, _ int) error {
+		_, err := p.start(ctx, message("big", "hello"))
+		return err
+	})
 }

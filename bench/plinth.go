@@ -24,8 +24,9 @@ func init() { http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = conc
 // plinth is the built binary with its default settings, called through GraphQL over HTTP.
 type plinth struct {
 	child
-	lab    *lab
-	client *gqlclient.Client
+	lab         *lab
+	client      *gqlclient.Client
+	databaseURL string
 	// startup is how long it took to answer its first query.
 	startup time.Duration
 }
@@ -35,7 +36,7 @@ func (l *lab) startPlinth(databaseURL string) (*plinth, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plinth{lab: l, child: l.command([]string{"PLINTH_BOOTSTRAP_KEY=" + benchKey, "PLINTH_MASTER_KEY=" + masterKey}, os.Getenv("PLINTH_BIN"),
+	p := &plinth{lab: l, databaseURL: databaseURL, child: l.command([]string{"PLINTH_BOOTSTRAP_KEY=" + benchKey, "PLINTH_MASTER_KEY=" + masterKey}, os.Getenv("PLINTH_BIN"),
 		"serve", "--listen", address, "--data", filepath.Join(l.dir, "server"), "--database-url", databaseURL, "--log-level", "warn")}
 	if p.client, err = gqlclient.New("http://"+address, benchKey); err != nil {
 		return nil, err
