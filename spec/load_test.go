@@ -50,6 +50,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	require.NoError(t, err)
 	for name, content := range map[string]string{
 		"bom.yaml":     "\uFEFF" + shop,
+		"joined.yaml":  strings.ReplaceAll(shop, "---\n", "---\n\uFEFF"),
 		"crlf.YML":     strings.ReplaceAll(shop, "\n", "\r\n"),
 		"utf16.yaml":   utf16,
 		"empty.yaml":   "---\n---\n# nothing\n---\n" + strings.ReplaceAll(shop, "---\n", "---\n\n---\n") + "---\n",

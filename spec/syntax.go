@@ -20,7 +20,7 @@ const readAhead = 64 << 10
 func parse(file File, take func(*yaml.Node) bool) *Problem {
 	content := strings.TrimPrefix(file.Content, "\uFEFF")
 	if !strings.EqualFold(filepath.Ext(file.Path), ".json") && !jsontext.Value(content).IsValid() { // standard input has no extension
-		return parseYAML(content, take)
+		return parseYAML(strings.ReplaceAll(content, "\n\uFEFF", "\n"), take) // files that were joined keep their marks
 	}
 	documents, problem := parseJSON(content)
 	for _, document := range documents {
