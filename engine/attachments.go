@@ -151,6 +151,10 @@ func isRemote(url string) bool {
 
 func isAttachment(url string) bool { return strings.HasPrefix(url, AttachmentsPath) }
 
+func dataURL(mediaType string, data []byte) string {
+	return "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data)
+}
+
 // inlineImages copies messages, with each attachment as a data URL. It sits out a database outage.
 func (r *run) inlineImages(ctx context.Context, messages []providers.Message) ([]providers.Message, error) {
 	if !slices.ContainsFunc(messages, func(m providers.Message) bool { return slices.ContainsFunc(m.Images, isAttachment) }) {
@@ -177,7 +181,7 @@ func (r *run) inlineImages(ctx context.Context, messages []providers.Message) ([
 				message.Text += "\n(An image here is no longer stored.)"
 				continue
 			}
-			message.Images = append(message.Images, "data:"+mediaType+";base64,"+base64.StdEncoding.EncodeToString(data))
+			message.Images = append(message.Images, dataURL(mediaType, data))
 		}
 	}
 	return messages, nil

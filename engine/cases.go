@@ -43,12 +43,16 @@ func newTrial() *Trial {
 func (e *Engine) RunCase(ctx context.Context, release *Release, c spec.Case) (*Trial, error) {
 	trial := newTrial()
 	script := &spec.Case{Approvals: c.Approvals, Answers: c.Answers, Tools: c.Tools, Calls: c.Calls}
-	runTurn := func(input any) error {
+	runTurn := func(input any, images []string) error {
 		encoded, err := jsonx.Marshal(input)
 		if err != nil {
 			return err
 		}
 		request := StartRunInput{Input: encoded, User: c.User, Claims: []byte(jsonx.Text(c.Claims)), Interactive: true}
+		request.Given = Given{Instructions: c.Instructions, Images: slices.Clone(images)}
+		if err := e.attach(ctx, &request); err != nil {
+			return err
+		}
 		spans, err := e.try(ctx, trial, release, request, replayPlan{Case: script}, nil)
 		used := map[scriptEntry]bool{}
 		useUp(used, spans)
@@ -58,17 +62,21 @@ func (e *Engine) RunCase(ctx context.Context, release *Release, c spec.Case) (*T
 	}
 	for _, exchange := range c.Conversation {
 		if exchange.Assistant == "" {
-			if err := runTurn(fields{"message": exchange.User}); err != nil || trial.Run.Status != entrun.StatusSucceeded {
+			if err := runTurn(fields{"message": exchange.User}, exchange.Images); err != nil || trial.Run.Status != entrun.StatusSucceeded {
 				return trial, err
 			}
 			exchange.Assistant = jsonx.Text(trial.Vars["output"])
+		}
+		exchange.Images = slices.Clone(exchange.Images)
+		if err := e.storeInline(ctx, c.User, exchange.Images); err != nil {
+			return trial, err
 		}
 		script.Conversation = append(script.Conversation, exchange)
 	}
 	if c.Input == nil && trial.Run != nil {
 		return trial, nil
 	}
-	return trial, runTurn(c.Input)
+	return trial, runTurn(c.Input, c.Images)
 }
 
 func unused[T any](entries []T, list string, used map[scriptEntry]bool) (left []T) {
@@ -205,7 +213,7 @@ func expectationVars(row *ent.Run, input any, spans []*entry) expr.Map {
 	failure, _ := Failure(row) // the engine wrote it
 	return expr.Map{
 		"input": input, "output": decoded(row.Output), "error": errorValue(failure), "nodes": nodes, "calls": calls, "skills": active,
-		"run": fields{"id": row.ID, "agent": row.Agent, "user": row.User, "claims": decoded(row.Claims), "conversation": ""},
+		"run": fields{"id": row.ID, "agent": row.Agent, "user": row.User, "claims": decoded(row.Claims), "conversation": "", "images": imageValues(GivenTo(row).Images)},
 	}
 }
 

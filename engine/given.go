@@ -55,12 +55,17 @@ func decodeGiven(stored []byte) (given Given) {
 // receive makes what the run was given its history, and its variable `run.images`.
 func (r *run) receive() {
 	r.given = GivenTo(r.Run)
-	images := make([]any, len(r.given.Images))
-	for i, url := range r.given.Images {
+	r.tools.Run["images"] = imageValues(r.given.Images)
+	r.history.memory.turns = append(r.history.memory.turns, turnsOf(r.given.History)...)
+}
+
+// imageValues gives the images as expressions see them.
+func imageValues(urls []string) []any {
+	images := make([]any, len(urls))
+	for i, url := range urls {
 		images[i] = url
 	}
-	r.tools.Run["images"] = images
-	r.history.memory.turns = append(r.history.memory.turns, turnsOf(r.given.History)...)
+	return images
 }
 
 // turnsOf begins a turn at each of the user's messages.

@@ -68,9 +68,9 @@ func newest(turns []turn, room int) []turn {
 }
 
 // give sets a history that no conversation holds.
-func (h *history) give(exchanges []spec.Exchange) {
+func (h *history) give(exchanges []spec.Turn) {
 	for _, exchange := range exchanges {
-		messages := []providers.Message{{Role: providers.User, Text: exchange.User}, {Role: providers.Assistant, Text: exchange.Assistant}}
+		messages := []providers.Message{{Role: providers.User, Text: exchange.User, Images: exchange.Images}, {Role: providers.Assistant, Text: exchange.Assistant}}
 		h.memory.turns = append(h.memory.turns, turn{messages: messages, tokens: providers.CountTokens(messages, nil)})
 	}
 }

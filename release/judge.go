@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,11 @@ func (t trial) judge(ctx context.Context, ran *engine.Trial) (finding, error) {
 	}
 	question := fields{"criteria": t.Judge.Criteria, "input": ran.Vars["input"], "output": ran.Vars["output"]}
 	if t.Conversation != nil {
-		question["conversation"] = t.Conversation
+		turns := slices.Clone(t.Conversation)
+		for i := range turns {
+			turns[i].Images = nil // the judge reads text
+		}
+		question["conversation"] = turns
 	}
 	attempts := &judgeCalls{client: t.db.Ent, run: ran.Run}
 	answer, err := t.models.Chat(ctx, providers.Call{

@@ -4,9 +4,13 @@ package spec
 type Case struct {
 	Name  string `json:"name"`
 	Input any    `json:"input,omitzero"`
+	// Images go with the input, as http, https or data URLs.
+	Images []string `json:"images,omitzero"`
+	// Instructions are the calling application's, as a system message on /v1 gives them.
+	Instructions string `json:"instructions,omitzero"`
 	// Conversation comes before the input, or instead of it. A turn with an
 	// assistant's reply is given history, and one without is really run.
-	Conversation []Exchange     `json:"conversation,omitzero"`
+	Conversation []Turn         `json:"conversation,omitzero"`
 	User         string         `json:"user,omitzero"`
 	Claims       map[string]any `json:"claims,omitzero"`
 	// Approvals are the decisions on its approvals, in order.
@@ -26,6 +30,13 @@ type Case struct {
 	Repeats int `json:"repeats,omitzero"`
 	// PassRate is the share of the repeats that must pass. It defaults to 1.
 	PassRate float64 `json:"passRate,omitzero"`
+}
+
+// Turn is a user's message in a case, and the reply to it.
+type Turn struct {
+	User      string   `json:"user,omitzero"`
+	Images    []string `json:"images,omitzero"`
+	Assistant string   `json:"assistant,omitzero"`
 }
 
 // RecordedCall is a tool's answer in a case.

@@ -57,6 +57,11 @@ func (v *validator) skill(at *place, skill *Skill) {
 	} else if skill.Cases != nil {
 		v.errorf(at.field("model"), "is required, to run the skill's cases")
 	}
+	for i, c := range skill.Cases {
+		if c.Images != nil || c.Instructions != "" {
+			v.errorf(at.field("cases").item(i), "a skill that runs alone gets no images or caller's instructions; give this case to an agent")
+		}
+	}
 	v.cases(at.field("cases"), skill.Cases, skill.Tester())
 }
 
@@ -155,6 +160,16 @@ func (v *validator) cases(at *place, cases []Case, agent *Agent) {
 		for j, expectation := range c.Expect {
 			v.condition(at.field("expect").item(j), expectation, afterRun)
 		}
+		v.images(at.field("images"), c.Images)
+		for j, turn := range c.Conversation {
+			v.images(at.field("conversation").item(j).field("images"), turn.Images)
+			if turn.User+turn.Assistant == "" && turn.Images == nil {
+				v.errorf(at.field("conversation").item(j).field("user"), "is required")
+			}
+		}
+		if c.Images != nil && c.Input == nil && c.Conversation != nil {
+			v.errorf(at.field("images"), "go with the input, and there is none; put them in a turn of the conversation")
+		}
 		if last := len(c.Conversation) - 1; c.Input == nil && last >= 0 && c.Conversation[last].Assistant != "" {
 			v.errorf(at.field("conversation").item(last), "leaves nothing to run; end with a user's message, or give an input")
 		}
@@ -165,6 +180,16 @@ func (v *validator) cases(at *place, cases []Case, agent *Agent) {
 			v.errorf(at.field("judge").field("model"), "is required, since the agent has no model")
 		} else if c.Judge != nil && c.Judge.Model != "" {
 			v.chatModel(at.field("judge").field("model"), c.Judge.Model)
+		}
+	}
+}
+
+var imageURL = regexp.MustCompile(`^(https?://|data:image/[a-z]+;base64,)`)
+
+func (v *validator) images(at *place, urls []string) {
+	for i, url := range urls {
+		if !imageURL.MatchString(url) {
+			v.errorf(at.item(i), "an image is an http or https URL, or a data URL in base64, not %.60q", url)
 		}
 	}
 }
