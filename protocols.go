@@ -18,9 +18,11 @@ func otherProtocols(api *graph.Resolver, log *slog.Logger) map[string]gateway.AP
 	offered := func(ctx context.Context, channel string) ([]*engine.Release, error) {
 		return api.Catalog.Offered(ctx, api.Engine, channel)
 	}
+	openAI := openaiapi.New(api.Engine, offered, log)
+	mcp := &mcpapi.API{Engine: api.Engine, Knowledge: api.Knowledge, Offered: offered, Log: log}
 	return map[string]gateway.API{
-		"/v1/": openaiapi.New(api.Engine, offered, log),
-		"/mcp": &mcpapi.API{Engine: api.Engine, Knowledge: api.Knowledge, Offered: offered, Log: log},
+		"/v1/": openAI, "/mcp": mcp, "/mcp/{$}": mcp,
+		"/chat/completions": openAI, // which says that the base URL lacks /v1
 	}
 }
 

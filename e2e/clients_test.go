@@ -9,6 +9,20 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// oddAgents have schemas and a name that MCP does not take as they are.
+const oddAgents = `
+- kind: Agent
+  name: continue_run
+  graph:
+    inputSchema: {properties: {anything: true}}
+    nodes: {say: {steps: [{set: "${{ input }}"}]}}
+- kind: Agent
+  name: numbers
+  graph:
+    inputSchema: {type: array, items: {$ref: "#/$defs/n"}, $defs: {n: {type: integer}}}
+    nodes: {say: {steps: [{set: "${{ input }}"}]}}
+`
+
 func TestOfficialOpenAIAndMCPClientsDriveTheDemo(t *testing.T) {
 	t.Parallel()
 	sh := sharedShell(t)
@@ -17,6 +31,8 @@ func TestOfficialOpenAIAndMCPClientsDriveTheDemo(t *testing.T) {
 	eventually(t, "the warranty is searchable", func() bool {
 		return strings.Contains(sh.ok("knowledge", "search", "policies", "warranty"), "warranty.md")
 	})
+
+	sh.apply(oddAgents)
 
 	for _, args := range [][]string{{"openai.js"}, {"mcp.js", url, key}} {
 		command := exec.Command("node", args...)

@@ -14,8 +14,12 @@ await client.connect(
 );
 
 const { tools } = await client.listTools();
-assert.deepEqual(tools.map((tool) => tool.name).sort(), ["continue_run", "knowledge_search", "support"]);
+assert.deepEqual(tools.map((tool) => tool.name).sort(), ["agent__continue_run", "continue_run", "knowledge_search", "numbers", "support"]);
 assert.deepEqual(tools.find((tool) => tool.name === "support").inputSchema.required, ["message"]);
+
+assert.ok(tools.find((tool) => tool.name === "numbers").inputSchema.$defs.n, "a $ref is read from the root");
+assert.equal((await client.callTool({ name: "numbers", arguments: { input: [1] } })).content[0].text, "[1]");
+assert.equal((await client.callTool({ name: "agent__continue_run", arguments: { anything: 1 } })).content[0].text, '{"anything":1}');
 
 const answer = await client.callTool({ name: "support", arguments: { message: "Where is my order A1001?" } });
 assert.match(answer.content[0].text, /KP-73158/);

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/plinth/plinth/ent"
@@ -203,10 +205,25 @@ func (s *stream) sendText(ctx context.Context) {
 		}
 		s.stale, s.late = false, false
 	}
+	before := ""
 	for _, part := range s.reply {
 		if more := part.text[part.sent:]; more != "" {
-			send(ctx, s.out, &RunEvent{Type: EventText, Text: &more, SpanID: new(spanID(s.runID, part.span)), Attempt: &part.attempt, Offset: new(part.sentRunes)})
+			text := more
+			if part.sent == 0 && runTogether(before, more) {
+				text = paragraphBreak + more
+			}
+			send(ctx, s.out, &RunEvent{Type: EventText, Text: &text, SpanID: new(spanID(s.runID, part.span)), Attempt: &part.attempt, Offset: new(part.sentRunes)})
 			part.sent, part.sentRunes = len(part.text), part.sentRunes+utf8.RuneCountInString(more)
 		}
+		before = cmp.Or(part.text, before)
 	}
+}
+
+// paragraphBreak parts what two model calls wrote, such as before and after a tool's call.
+const paragraphBreak = "\n\n"
+
+func runTogether(before, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(before)
+	first, _ := utf8.DecodeRuneInString(after)
+	return before != "" && !unicode.IsSpace(last) && !unicode.IsSpace(first)
 }

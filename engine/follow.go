@@ -15,12 +15,10 @@ import (
 // CodeWithdrawn says that text which a follower has already got no longer stands.
 const CodeWithdrawn = "REPLY_WITHDRAWN"
 
-const followIdle = 15 * time.Second
-
 // Follow passes on the reply of a run that Start has just returned, for a protocol that
 // cannot take text back, and returns the run once it has ended or waits. It calls emit
-// with no text after each 15 seconds of silence.
-func (e *Engine) Follow(ctx context.Context, row *ent.Run, emit func(text string) error) (*ent.Run, error) {
+// with no text after each stretch of silence.
+func (e *Engine) Follow(ctx context.Context, row *ent.Run, silence time.Duration, emit func(text string) error) (*ent.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	earlier, err := e.lastAnswered(ctx, row)
@@ -28,7 +26,7 @@ func (e *Engine) Follow(ctx context.Context, row *ent.Run, emit func(text string
 		return nil, err
 	}
 	local, events := e.local(row.ID), e.events(ctx, row, 0, false)
-	idle := time.NewTicker(followIdle)
+	idle := time.NewTicker(silence)
 	defer idle.Stop()
 	var text appendOnly
 	for {
@@ -50,7 +48,12 @@ func (e *Engine) Follow(ctx context.Context, row *ent.Run, emit func(text string
 		case EventText:
 			// What came before the last question went out with that question.
 			if _, n, _ := parseSpanID(*event.SpanID); n == 1 || n > earlier {
-				err = text.add(*event.Text, emit)
+				more := *event.Text
+				if earlier > 0 && text.standing == 0 {
+					more = strings.TrimPrefix(more, paragraphBreak)
+				}
+				err = text.add(more, emit)
+				idle.Reset(silence)
 			}
 		case EventWaiting, EventEnd:
 			if row, err = e.settled(ctx, row.ID, local); err != nil {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/plinth/plinth/internal/jsonx"
@@ -31,34 +30,21 @@ func (c *compiler) format(source *spec.LLMStep) *format {
 	case wanted == nil:
 		return nil
 	default:
-		if f.schema = c.schema(wanted); wanted["type"] != "object" && (wanted["type"] != nil || wanted["properties"] == nil) {
+		if f.schema = c.schema(wanted); !schema.IsObject(wanted) {
 			f.wrapper = "value"
 		}
 	}
 	if f.wrapper != "" {
-		wanted = wrap(f.wrapper, wanted)
+		wanted = schema.Wrap(f.wrapper, wanted)
 	}
 	f.wire = json.RawMessage(jsonx.Text(wanted))
-	f.instruction = "Answer with JSON alone, matching this JSON Schema: " + string(f.wire)
+	f.instruction = schema.Instruction(f.wire)
 	return f
-}
-
-func wrap(name string, inner spec.Schema) spec.Schema {
-	inner = maps.Clone(inner)
-	outer := spec.Schema{"type": "object", "properties": spec.Schema{name: inner}, "required": []string{name}, "additionalProperties": false}
-	// References are written from the root.
-	for _, keyword := range []string{"$defs", "definitions", "$schema"} {
-		if value, present := inner[keyword]; present {
-			outer[keyword] = value
-			delete(inner, keyword)
-		}
-	}
-	return outer
 }
 
 // read returns the value of a valid answer, or an error for the model to act on.
 func (f *format) read(text string) (any, error) {
-	text = unfence(strings.TrimSpace(text))
+	text = schema.Unfence(text)
 	value, err := jsonx.Decode([]byte(text))
 	if object, ok := value.(map[string]any); ok && f.wrapper != "" {
 		if inner, wrapped := object[f.wrapper]; wrapped {
@@ -92,12 +78,4 @@ func (f *format) choose(text string) (any, error) {
 		return near[0], nil
 	}
 	return nil, fmt.Errorf("%q is not one of %s", cut(text, 200), jsonx.Text(f.choices))
-}
-
-func unfence(text string) string {
-	if inner, fenced := strings.CutSuffix(text, "```"); fenced && strings.HasPrefix(inner, "```") {
-		_, body, _ := strings.Cut(inner, "\n")
-		return strings.TrimSpace(body)
-	}
-	return text
 }

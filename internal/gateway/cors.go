@@ -42,7 +42,7 @@ func (o Origins) admit(w http.ResponseWriter, r *http.Request) (preflight bool) 
 		r.Header.Del(name)
 	}
 	header.Set("Access-Control-Allow-Origin", origin)
-	header.Set("Access-Control-Expose-Headers", "Retry-After, Content-Disposition, X-Request-Id")
+	header.Set("Access-Control-Expose-Headers", "Retry-After, Content-Disposition, X-Request-Id, X-Should-Retry")
 	if r.Method != http.MethodOptions {
 		return false
 	}

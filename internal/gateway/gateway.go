@@ -101,6 +101,7 @@ func New(config Config) *Gateway {
 		g.others.Handle(pattern, g.keyed(api))
 	}
 	g.routeSSO()
+	g.others.Handle("/.well-known/", http.NotFoundHandler()) // MCP clients would take the console's page for OAuth metadata
 	g.others.Handle("/", config.Console)
 	return g
 }

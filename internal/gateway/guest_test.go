@@ -165,6 +165,7 @@ func TestOnlyListedSitesMayCallAndNeverWithACookie(t *testing.T) {
 		preflight := page.with("Access-Control-Request-Headers", "authorization").fetch("OPTIONS", "/graphql", "")
 		require.Equal(t, allowed, preflight.header.Get("Access-Control-Allow-Origin"))
 		require.Empty(t, preflight.header.Get("Access-Control-Allow-Credentials"))
+		require.Equal(t, origin == shop, strings.Contains(preflight.header.Get("Access-Control-Expose-Headers"), "X-Should-Retry"), "or an SDK in a page repeats failed runs")
 		require.Equal(t, map[string]string{other: fault.Forbidden}[origin], page.post(`{ me { name } }`).code())
 
 		socket, response, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(server.URL, "http")+"/graphql", http.Header{"Origin": {origin}})

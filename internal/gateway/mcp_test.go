@@ -58,6 +58,8 @@ func TestMCPServesTheCallersAgents(t *testing.T) {
 	require.ElementsMatch(t, []string{"clerk", "routed", "plain", "returns", "refunds", chinese, "continue_run"}, caller.names())
 	require.Empty(t, connectMCP(t, server, "").names(), "nothing is in production")
 	require.Equal(t, http.StatusUnauthorized, keyed(t, server.As("wrong")).fetch("POST", "/mcp", "{}").status)
+	require.Len(t, connectMCP(t, server, "/?channel=dev").names(), 7, "with a slash at the end")
+	require.Equal(t, http.StatusNotFound, keyed(t, server).fetch("GET", "/.well-known/oauth-protected-resource", "").status)
 
 	text, _ := caller.call(chinese, `{"message": "hi", "n": 9007199254740993}`)
 	require.Equal(t, `{"claims":{},"input":{"message":"hi","n":9007199254740993},"user":"ada"}`, text)

@@ -216,7 +216,7 @@ func TestChatCompletionsRefuseInOpenAIsShape(t *testing.T) {
 
 		`{"model": "refunds@dev", ` + hi + `}`:                                                 "400 amount",
 		`{"model": "clerk@dev", "n": 2, ` + hi + `}`:                                           "400 n must be 1",
-		`{"model": "clerk@dev", "tools": [{}], ` + hi + `}`:                                    "400 its own tools",
+		`{"model": "clerk@dev", "tool_choice": "required", ` + hi + `}`:                        "400 its own tools",
 		`{"model": "clerk@dev", "messages": [{"role": "tool", "content": "x"}]}`:               "400 messages[0]: the role",
 		`{"model": "clerk@dev", "messages": [{"role": "user", "content": [{"type": "mp3"}]}]}`: "400 messages[0]: a part",
 	} {
@@ -225,6 +225,7 @@ func TestChatCompletionsRefuseInOpenAIsShape(t *testing.T) {
 		require.Regexp(t, `^{"error":{"message":".+","type":"invalid_request_error","param":null,"code":"\w+"}}$`, got.body)
 		require.Contains(t, got.body, want[4:])
 	}
+	require.Contains(t, keyed(t, server).fetch("POST", "/chat/completions", "{}").body, "the base URL ends in /v1")
 	require.Equal(t, http.StatusNotFound, keyed(t, server).fetch("POST", "/v1/embeddings", "{}").status)
 	require.Equal(t, http.StatusUnauthorized, keyed(t, server.As("wrong")).fetch("GET", "/v1/models", "").status)
 	require.Equal(t, http.StatusUnauthorized, newMember(t, server, "ada@example.com", "ADMIN").fetch("GET", "/v1/models", "").status)

@@ -56,7 +56,6 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	server.NewStreamableHTTPServer(own, server.WithStateLess(true), server.WithDisableStreaming(true), server.WithDisableLocalhostProtection(true)).ServeHTTP(w, r)
 }
 
-// tools lists the server's own last, so that they win over an agent of the same name.
 func (a *API) tools(ctx context.Context, channel, user string) (tools []server.ServerTool, err error) {
 	agents, err := a.Offered(ctx, channel)
 	if err != nil && !fault.Is(err, fault.Forbidden) {

@@ -14,27 +14,14 @@ import (
 	entrun "github.com/plinth/plinth/ent/run"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
-	"github.com/plinth/plinth/internal/wirename"
 	"github.com/plinth/plinth/knowledge"
 )
-
-const continueName = "continue_run"
-
-var messageSchema = object{"type": "object", "required": []string{"message"}, "properties": object{
-	"message": object{"type": "string", "description": "The whole request. The agent sees nothing else."},
-}}
 
 func (a *API) agentTool(release *engine.Release, channel, user string) server.ServerTool {
 	agent := release.Definitions.Agents[release.Agent]
 	declared := agent.Flow(release.Definitions).InputSchema
-	// A tool's arguments are an object, so any other input travels inside one.
-	schema, wrapped := messageSchema, declared != nil && declared["type"] != "object"
-	if wrapped {
-		schema = object{"type": "object", "required": []string{"input"}, "properties": object{"input": declared}}
-	} else if declared != nil {
-		schema = declared
-	}
-	tool := a.tool(wirename.Of(release.Agent), cmp.Or(agent.Description, "Hand a request to the agent "+release.Agent+"."), schema,
+	arguments, wrapped := argumentsOf(declared)
+	tool := a.tool(toolName(release.Agent), cmp.Or(agent.Description, "Hand a request to the agent "+release.Agent+"."), arguments,
 		func(ctx context.Context, input json.RawMessage) (*mcp.CallToolResult, error) {
 			var sent struct {
 				Input   json.RawMessage `json:"input"`
@@ -71,6 +58,9 @@ func (a *API) continueTool() server.ServerTool {
 			}
 			if err := readArguments(arguments, &sent); err != nil {
 				return nil, err
+			}
+			if sent.RunID == "" {
+				return nil, fault.New(fault.Invalid, "runID is required")
 			}
 			if sent.Answer != "" {
 				if _, err := a.Engine.Decide(ctx, sent.RunID, engine.Answer(sent.Answer), false); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/plinth/plinth/engine"
 	"github.com/plinth/plinth/ent"
@@ -20,6 +21,9 @@ type Offered func(ctx context.Context, channel string) ([]*engine.Release, error
 // API implements gateway.API.
 type API struct {
 	*http.ServeMux
+	// KeepAlive is the silence after which a stream sends a comment, so that no proxy takes it for dead.
+	KeepAlive time.Duration
+
 	engine  *engine.Engine
 	offered Offered
 	log     *slog.Logger
@@ -27,7 +31,7 @@ type API struct {
 
 // New makes an API.
 func New(runs *engine.Engine, offered Offered, log *slog.Logger) *API {
-	a := &API{ServeMux: http.NewServeMux(), engine: runs, offered: offered, log: log}
+	a := &API{ServeMux: http.NewServeMux(), KeepAlive: 15 * time.Second, engine: runs, offered: offered, log: log}
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"POST /v1/chat/completions": a.complete,
 		"GET /v1/models":            a.listModels,
@@ -44,7 +48,7 @@ func New(runs *engine.Engine, offered Offered, log *slog.Logger) *API {
 }
 
 func unknownPath(_ http.ResponseWriter, r *http.Request) error {
-	return fault.New(fault.NotFound, "there is no %s %.100s; Plinth serves POST /v1/chat/completions and GET /v1/models", r.Method, r.URL.Path)
+	return fault.New(fault.NotFound, "there is no %s %.100s; Plinth serves POST /v1/chat/completions and GET /v1/models, so the base URL ends in /v1", r.Method, r.URL.Path)
 }
 
 type model struct {
@@ -100,13 +104,10 @@ func (a *API) complete(w http.ResponseWriter, r *http.Request) error {
 		a.stream(r.Context(), w, asked, row)
 		return nil
 	}
-	result, text, err := a.conclude(r.Context(), row)
+	result, text, err := a.conclude(r.Context(), asked, row)
 	if err != nil {
 		a.fail(w, row, err)
 		return nil
-	}
-	if row.Status == entrun.StatusSucceeded {
-		text = engine.OutputText(row)
 	}
 	answer := newCompletion("chat.completion", asked.Model, row)
 	answer.Choices = []choice{{Message: &message{Role: "assistant", Content: &text}, FinishReason: new("stop")}}
@@ -115,8 +116,8 @@ func (a *API) complete(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// conclude gives the outcome of a run that has settled, and what to say if it waits.
-func (a *API) conclude(ctx context.Context, row *ent.Run) (result *outcome, waiting string, err error) {
+// conclude gives the outcome of a run that has settled, and what is left to say: what it waits for, or an output that has not streamed.
+func (a *API) conclude(ctx context.Context, asked *request, row *ent.Run) (result *outcome, text string, err error) {
 	if failure, err := engine.Failure(row); err != nil {
 		return nil, "", err
 	} else if failure != nil {
@@ -124,7 +125,10 @@ func (a *API) conclude(ctx context.Context, row *ent.Run) (result *outcome, wait
 	}
 	result = &outcome{RunID: row.ID, Status: string(row.Status)}
 	if row.Status == entrun.StatusSucceeded {
-		return result, "", nil
+		if !asked.follows() {
+			text, err = asked.ResponseFormat.check(engine.OutputText(row))
+		}
+		return result, text, err
 	}
 	waits, err := a.engine.WaitingFor(ctx, row)
 	for _, w := range waits {

@@ -25,12 +25,13 @@ type request struct {
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
-	User             string            `json:"user"`
-	SafetyIdentifier string            `json:"safety_identifier"`
-	N                int               `json:"n"`
-	Tools            []json.RawMessage `json:"tools"`
-	Functions        []json.RawMessage `json:"functions"`
-	ToolChoice       any               `json:"tool_choice"`
+	User             string `json:"user"`
+	SafetyIdentifier string `json:"safety_identifier"`
+	N                int    `json:"n"`
+	// Tools that are only offered go unused, as any model may leave them.
+	ToolChoice     any            `json:"tool_choice"`
+	FunctionCall   any            `json:"function_call"`
+	ResponseFormat responseFormat `json:"response_format"`
 
 	// These are Plinth's own, and mean what they do in startRun.
 	Input        map[string]any  `json:"input"`
@@ -52,11 +53,16 @@ func readRequest(r *http.Request) (*request, error) {
 		return nil, fault.New(fault.Invalid, "model is required: the name of an agent, as GET /v1/models lists them")
 	case asked.N > 1:
 		return nil, fault.New(fault.Invalid, "n must be 1: a request is one run")
-	case len(asked.Tools)+len(asked.Functions) > 0 && asked.ToolChoice != "none":
-		return nil, fault.New(fault.Invalid, "an agent calls its own tools, and cannot call the client's; leave `tools` out, or set tool_choice to none")
+	case demandsCall(asked.ToolChoice) || demandsCall(asked.FunctionCall):
+		return nil, fault.New(fault.Invalid, "an agent calls its own tools, and cannot call the client's; set tool_choice to auto or none")
 	}
 	return asked, nil
 }
+
+func demandsCall(choice any) bool { return choice != nil && choice != "auto" && choice != "none" }
+
+// follows reports whether text goes out as it is written. JSON has to be checked first.
+func (r *request) follows() bool { return r.Stream && !r.ResponseFormat.isJSON() }
 
 // run makes the last message the input, and those before it the history.
 func (r *request) run() (start engine.StartRunInput, err error) {
@@ -83,6 +89,9 @@ func (r *request) run() (start engine.StartRunInput, err error) {
 	if last < 0 || history[last].Role != providers.User {
 		return start, fault.New(fault.Invalid, "messages must end with one from the user")
 	}
+	if r.ResponseFormat.isJSON() {
+		instructions = append(instructions, r.ResponseFormat.instruction())
+	}
 	if r.Input == nil {
 		r.Input = map[string]any{"message": history[last].Text}
 	} else if _, own := r.Input["message"]; !own && history[last].Text != "" {
@@ -90,7 +99,7 @@ func (r *request) run() (start engine.StartRunInput, err error) {
 	}
 	start = engine.StartRunInput{
 		Agent: r.Model, Input: json.RawMessage(jsonx.Text(r.Input)), Claims: r.Claims, User: cmp.Or(r.User, r.SafetyIdentifier),
-		Conversation: r.Conversation, Interactive: r.Interactive == nil || *r.Interactive, Wait: !r.Stream,
+		Conversation: r.Conversation, Interactive: r.Interactive == nil || *r.Interactive, Wait: !r.follows(),
 		Given: engine.Given{Instructions: strings.Join(instructions, "\n\n"), Images: history[last].Images},
 	}
 	if r.Conversation == "" && last > 0 { // a conversation has its own history
@@ -109,14 +118,16 @@ func readContent(content any) (text string, images []string, err error) {
 	var texts []string
 	for _, part := range parts {
 		fields, _ := part.(map[string]any)
-		image, _ := fields["image_url"].(map[string]any)
-		text, hasText := fields["text"].(string)
-		url, hasURL := image["url"].(string)
-		switch {
-		case fields["type"] == "text" && hasText:
+		kind, _ := fields["type"].(string)
+		value := fields[kind] // each kind of part is in a field of that name
+		if image, isObject := value.(map[string]any); isObject && kind == "image_url" {
+			value = image["url"]
+		}
+		switch text, isText := value.(string); {
+		case isText && (kind == "text" || kind == "refusal"):
 			texts = append(texts, text)
-		case fields["type"] == "image_url" && hasURL:
-			images = append(images, url)
+		case isText && kind == "image_url":
+			images = append(images, text)
 		default:
 			return "", nil, fault.New(fault.Invalid, "a part must be {type: text, text} or {type: image_url, image_url: {url}}, not %.80s", jsonx.Text(part))
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/gateway"
+	"github.com/plinth/plinth/internal/limits"
 	"github.com/plinth/plinth/providers"
 )
 
@@ -86,6 +87,7 @@ var (
 		engine.CodeNotInteractive: http.StatusBadRequest,
 		fault.RateLimited:         http.StatusTooManyRequests,
 		providers.CodeRateLimited: http.StatusTooManyRequests,
+		limits.CodeBudget:         http.StatusTooManyRequests,
 	}
 )
 

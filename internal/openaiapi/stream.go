@@ -25,13 +25,17 @@ type chunks struct {
 
 func (a *API) stream(ctx context.Context, w http.ResponseWriter, asked *request, started *ent.Run) {
 	s := &chunks{w: w, control: http.NewResponseController(w), chunk: newCompletion("chat.completion.chunk", asked.Model, started)}
-	row, err := a.engine.Follow(ctx, started, s.text)
 	var (
-		result  *outcome
-		waiting string
+		row    = started
+		result *outcome
+		rest   string
+		err    error
 	)
+	if asked.follows() {
+		row, err = a.engine.Follow(ctx, started, a.KeepAlive, s.text)
+	}
 	if err == nil {
-		result, waiting, err = a.conclude(ctx, row)
+		result, rest, err = a.conclude(ctx, asked, row)
 	}
 	switch {
 	case s.lost != nil:
@@ -41,16 +45,16 @@ func (a *API) stream(ctx context.Context, w http.ResponseWriter, asked *request,
 		_, body := a.failure(started, err)
 		s.send(body)
 	default:
-		if waiting != "" && s.spoke {
-			waiting = "\n\n" + waiting
+		if rest != "" && s.spoke {
+			rest = "\n\n" + rest
 		}
-		if waiting != "" || !s.spoke {
-			s.delta(waiting)
+		if rest != "" || !s.spoke {
+			s.delta(rest)
 		}
 		s.chunk.Choices, s.chunk.Plinth = []choice{{Delta: &message{}, FinishReason: new("stop")}}, result
 		s.send(s.chunk)
 		if asked.StreamOptions.IncludeUsage {
-			s.chunk.Choices, s.chunk.Plinth, s.chunk.Usage = nil, nil, usageOf(row)
+			s.chunk.Choices, s.chunk.Plinth, s.chunk.Usage = []choice{}, nil, usageOf(row)
 			s.send(s.chunk)
 		}
 		s.write("data: [DONE]\n\n")
