@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -77,6 +79,26 @@ func TestRunStreamsTheAnswer(t *testing.T) {
 	require.Equal(t, "So far 1 messages.[2J\n", streaming.stdout.String())
 	require.Contains(t, sh.ok("run", "chat@dev", "again", "--conversation", "c"), "3 messages")
 	require.Contains(t, sh.run("run", "chat", "hello").stderr.String(), "@dev")
+}
+
+func TestRunAttachesImagesAndTheShellCompletesNames(t *testing.T) {
+	t.Parallel()
+	sh, _ := serveShared(t)
+	applyChat(sh, func(request scripted.Request) scripted.Reply {
+		return scripted.Reply{Text: strings.Join(request.Messages[0].Images, " ")}
+	})
+	sh.apply(`{kind: Model, name: chat, provider: vendor, id: chat-1, capabilities: [vision]}`)
+	folder := t.TempDir()
+	attach := func(name, content string) string {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+		return "--attach=" + filepath.Join(folder, name)
+	}
+	require.Equal(t, "data:image/gif;base64,R0lGODlh data:image/gif;base64,R0lGODdh\n",
+		sh.ok("run", "chat@dev", "Look", "--user", "ada", attach("收据, 1.GIF", "GIF89a"), attach("b.gif", "GIF87a")))
+	require.Contains(t, sh.run("run", "chat@dev", attach("notes.txt", "text")).stderr.String(), "notes.txt: an image must be PNG")
+
+	require.Equal(t, "chat\n:4\n", sh.ok("__complete", "run", ""))
+	require.Equal(t, "Model/chat\n:4\n", sh.ok("__complete", "review", "submit", "Mo"))
 }
 
 func TestRunOutlivesItsServer(t *testing.T) {

@@ -102,6 +102,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.commands()...)
 	root.AddCommand(a.releaseCommands()...)
 	root.AddCommand(a.versionCommand())
+	a.completeNames(root)
 	root.Version = buildinfo.Read().Version
 	root.SetArgs(append([]string{}, a.Args...)) // nil would mean os.Args
 	root.SetIn(a.Stdin)

@@ -5,10 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/plinth/plinth/internal/fault"
+	"github.com/plinth/plinth/internal/gqlclient"
 )
 
 type startRunInput struct {
@@ -18,12 +21,14 @@ type startRunInput struct {
 	Claims         json.RawMessage `json:"claims,omitempty"`
 	Conversation   string          `json:"conversation,omitempty"`
 	IdempotencyKey string          `json:"idempotencyKey,omitempty"`
+	Attachments    []string        `json:"attachments,omitempty"`
 	Interactive    bool            `json:"interactive"`
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var start startRunInput
 	var input, claims string
+	var images []string
 	var detach, unattended bool
 	command := &cobra.Command{
 		Use:   "run AGENT[@dev|test|prod|N] [MESSAGE]",
@@ -50,6 +55,16 @@ func (a *app) runCommand() *cobra.Command {
 				}
 				start.Input = messageInput(args[1])
 			}
+			if start.Input == nil && images != nil {
+				start.Input = messageInput("")
+			}
+			for _, path := range images {
+				id, err := a.uploadImage(command.Context(), path, start.User)
+				if err != nil {
+					return err
+				}
+				start.Attachments = append(start.Attachments, id)
+			}
 			started, err := a.startRun(command.Context(), start)
 			if err != nil {
 				return err
@@ -59,6 +74,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&input, "input", "", "the run's input: `JSON`, @FILE, or - for standard input")
+	flags.StringArrayVar(&images, "attach", nil, "show the model the image in this `file`; repeat it for several")
 	flags.StringVar(&start.User, "user", "", "the end user")
 	flags.StringVar(&claims, "claims", "", "facts about the user, as `JSON`")
 	flags.StringVar(&start.Conversation, "conversation", "", "runs with the same user and conversation `name` share a history")
@@ -71,6 +87,20 @@ func (a *app) runCommand() *cobra.Command {
 func messageInput(message string) json.RawMessage {
 	input, _ := json.Marshal(map[string]string{"message": message}) // strings always encode
 	return input
+}
+
+func (a *app) uploadImage(ctx context.Context, path, user string) (string, error) {
+	image, err := os.ReadFile(path)
+	if err != nil {
+		return "", fault.New(fault.Invalid, "--attach needs an image: %v", err)
+	}
+	var data struct{ UploadAttachment struct{ ID string } }
+	err = a.query(ctx, `mutation($file: Upload!, $user: String) { uploadAttachment(file: $file, user: $user) { id } }`,
+		vars{"file": gqlclient.File{Name: filepath.Base(path), Data: image}, "user": user}, &data)
+	if refusal := fault.As(err); refusal != nil {
+		return "", fault.New(refusal.Code, "%s: %s", path, refusal.Message)
+	}
+	return data.UploadAttachment.ID, err
 }
 
 func (a *app) startRun(ctx context.Context, input startRunInput) (run, error) {
