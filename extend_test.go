@@ -184,6 +184,13 @@ func TestTheParallelExampleReviewsAtOnceAndWaitsForApproval(t *testing.T) {
 	require.Contains(t, run.Text(), "Our kettle is quick.")
 }
 
+func TestATeamsTestsCanAddDocuments(t *testing.T) {
+	t.Parallel()
+	server := plinthtest.Start(t, plinthtest.Options{Extensions: []plinth.Extension{plinth.Define(&spec.KnowledgeBase{Meta: spec.Meta{Name: "policies"}})}})
+	server.Command("knowledge", "add", "policies", "examples/support/policies/warranty.md")
+	require.Contains(t, server.Command("knowledge", "search", "policies", "warranty"), "warranty.md")
+}
+
 func TestTheClientFollowsARunAcrossALostConnection(t *testing.T) {
 	t.Parallel()
 	more := make(chan struct{})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plinth/plinth"
 	"github.com/plinth/plinth/client"
+	"github.com/plinth/plinth/internal/cli"
 	"github.com/plinth/plinth/internal/extension"
 	"github.com/plinth/plinth/internal/scripted"
 	"github.com/plinth/plinth/internal/servertest"
@@ -121,6 +122,19 @@ func (s *Server) RunCases(subject string) {
 		}
 	}
 	require.Equal(s.t, "PASSED", data.Suite.Status, subject)
+}
+
+// Command runs the plinth command against the server, as in Command("knowledge", "add", "policies", "docs"),
+// and returns its standard output. It fails the test if the command fails.
+func (s *Server) Command(args ...string) string {
+	s.t.Helper()
+	var stdout, stderr strings.Builder
+	env := map[string]string{"PLINTH_URL": s.URL, "PLINTH_API_KEY": s.Key}
+	code := cli.Run(s.t.Context(), cli.Env{
+		Args: args, Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr, Getenv: func(name string) string { return env[name] },
+	})
+	require.Zero(s.t, code, "plinth %s:\n%s%s", strings.Join(args, " "), &stdout, &stderr)
+	return stdout.String()
 }
 
 // Ask sends a message to an agent on dev, and returns when the run has ended or waits for a person.
