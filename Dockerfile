@@ -1,4 +1,6 @@
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+# The image may be a patch release behind go.mod.
+ENV GOTOOLCHAIN=auto
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
@@ -7,10 +9,13 @@ ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X $(go list -m)/internal/buildinfo.version=$VERSION" -o /plinth ./cmd/plinth
 
-# Tesseract reads scanned documents, and curl is for health checks.
+# Tesseract reads scanned documents, and curl is for health checks. Backups need a pg_dump
+# as new as the database, which only PostgreSQL's own repository has.
 FROM debian:12-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl tzdata tesseract-ocr tesseract-ocr-chi-sim \
+    && apt-get install -y --no-install-recommends ca-certificates curl tzdata tesseract-ocr tesseract-ocr-chi-sim postgresql-common \
+    && /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y \
+    && apt-get install -y --no-install-recommends postgresql-client-18 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home plinth \
     && install -d -o plinth -m 0700 /data

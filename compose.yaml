@@ -6,6 +6,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
     ports: ["127.0.0.1:8080:8080"]
+    extra_hosts: ["host.docker.internal:host-gateway"] # Linux lacks the name otherwise
+    env_file: .env
     environment:
       PLINTH_DATABASE_URL: postgres://plinth:${POSTGRES_PASSWORD:?write .env first}@postgres/plinth?sslmode=disable
       PLINTH_MASTER_KEY: ${PLINTH_MASTER_KEY:?write .env first}

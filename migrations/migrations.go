@@ -40,6 +40,9 @@ func Apply(ctx context.Context, pool *pgxpool.Pool) error {
 	if err := Check(ctx, pool); err != nil {
 		return err
 	}
+	if _, err := pool.Exec(ctx, `CREATE EXTENSION IF NOT EXISTS vector`); err != nil {
+		return fmt.Errorf("the database needs pgvector: install it on its host, and have a superuser run CREATE EXTENSION vector in it: %w", err)
+	}
 	if err := applyOwn(ctx, pool); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}

@@ -86,3 +86,15 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, migrations.Apply(t.Context(), db.Pool), "schema version 999")
 }
+
+func TestADatabasesOwnerIsToldToHavePgvectorCreated(t *testing.T) {
+	t.Parallel()
+	url := dbtest.EmptyURL(t)
+	superuser := dbtest.Open(t, url)
+	// This role is built in, and may do all that an ordinary owner may in the schema public.
+	owner := dbtest.Open(t, url+"&role=pg_database_owner")
+	require.ErrorContains(t, migrations.Apply(t.Context(), owner.Pool), "have a superuser run CREATE EXTENSION vector")
+	_, err := superuser.Pool.Exec(t.Context(), `CREATE EXTENSION vector`)
+	require.NoError(t, err)
+	require.NoError(t, migrations.Apply(t.Context(), owner.Pool))
+}

@@ -14,8 +14,8 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
   echo "Building $name" >&2
   CGO_ENABLED=0 GOOS="${platform%/*}" GOARCH="${platform#*/}" \
     go build -trimpath -ldflags "-s -w -X $stamp" -o "dist/$name/plinth" ./cmd/plinth
-  cp -R LICENSE README.md README.zh-CN.md CHANGELOG.md schema.graphql docs "dist/$name"
-  tar -C dist -czf "dist/$name.tar.gz" "$name"
+  cp -R LICENSE README.md README.zh-CN.md CHANGELOG.md schema.graphql docs examples "dist/$name"
+  COPYFILE_DISABLE=1 tar -C dist --exclude node_modules -czf "dist/$name.tar.gz" "$name" # macOS would add ._ files
   rm -r "dist/$name"
 done
 
