@@ -164,7 +164,7 @@ var mutations = map[string]rule{
 	"promote":         {doers, `reviewID: "$approved"`},
 	"ship":            {developers, files},
 	"shipReview":      {developers, `id: "$pending"`},
-	"rollback":        {doers, `subject: "Agent/$released", promotionID: "$promotion"`},
+	"rollback":        {doers, `subject: "Agent/$released", promotionID: "$promotion" | subject: "Agent/$released", rolloutID: "$rollout"`},
 	"addCase":         {developers, `runID: "$run"`},
 	"setSchedule":     {doers, `input: {subject: "Agent/$agent", every: "24h"}`},
 	"deleteSchedule":  {doers, `id: "$schedule"`},

@@ -186,10 +186,11 @@ func (n *tenant) digest() []string {
 		func(line string) bool { return changesByTheClock.MatchString(line) })
 }
 
-// settle waits until no run or job is under way.
+// settle waits until no run or job is under way, but for the analyses of open rollouts, which never stop.
 func (w *world) settle() {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
-		busy := w.texts(`SELECT id FROM runs WHERE status IN ('QUEUED', 'RUNNING') UNION ALL SELECT kind FROM river_job WHERE state IN ('available', 'running')`)
+		busy := w.texts(`SELECT id FROM runs WHERE status IN ('QUEUED', 'RUNNING')
+			UNION ALL SELECT kind FROM river_job WHERE state IN ('available', 'running') AND kind <> 'analyse_rollout'`)
 		if len(busy) == 0 {
 			return
 		}
