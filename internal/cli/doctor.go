@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,9 +109,9 @@ func (a *app) examineMachine(found *findings) {
 		}
 		found.note("data folder", statusWarning, problem, fmt.Sprintf("%s has %d GiB free", a.dataDir, free>>30))
 	}
-	path, err := exec.LookPath("tesseract")
+	path, err := exec.LookPath(cmp.Or(a.Getenv("PLINTH_TESSERACT"), "tesseract"))
 	if err != nil {
-		err = errors.New("tesseract is not on PATH, so it cannot read scans and images for knowledge bases")
+		err = errors.New("tesseract is neither on PATH nor at PLINTH_TESSERACT, so it cannot read scans and images for knowledge bases")
 	}
 	found.note("OCR", statusWarning, err, path)
 }

@@ -97,7 +97,7 @@ func (a *app) uploadImage(ctx context.Context, path, user string) (string, error
 	var data struct{ UploadAttachment struct{ ID string } }
 	err = a.query(ctx, `mutation($file: Upload!, $user: String) { uploadAttachment(file: $file, user: $user) { id } }`,
 		vars{"file": gqlclient.File{Name: filepath.Base(path), Data: image}, "user": user}, &data)
-	if refusal := fault.As(err); refusal != nil {
+	if refusal := fault.As(err); fault.Is(err, fault.Invalid) || fault.Is(err, fault.LimitExceeded) {
 		return "", fault.New(refusal.Code, "%s: %s", path, refusal.Message)
 	}
 	return data.UploadAttachment.ID, err
