@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -28,10 +29,11 @@ func TestOfficialOpenAIAndMCPClientsDriveTheDemo(t *testing.T) {
 	sh := sharedShell(t)
 	_, link, _ := startDemo(sh)
 	url, key := "http://"+link.Host, decode[struct{ Key string }](sh, "key", "create", "clients", "--role", "developer").Key
-	eventually(t, "the warranty is searchable", func() bool {
-		return strings.Contains(sh.ok("knowledge", "search", "policies", "warranty"), "warranty.md")
+	eventually(t, "the policies are searchable", func() bool {
+		found := sh.ok("knowledge", "search", "policies", "item")
+		return strings.Contains(found, "warranty.md") && strings.Contains(found, "returns.md")
 	})
-
+	followTheManualsSuggestions(sh)
 	sh.apply(oddAgents)
 
 	for _, args := range [][]string{{"openai.js"}, {"mcp.js", url, key}} {
@@ -43,4 +45,13 @@ func TestOfficialOpenAIAndMCPClientsDriveTheDemo(t *testing.T) {
 		require.Contains(t, string(traced.Output), trackingNumber)
 		require.NotEmpty(t, traced.Spans)
 	}
+}
+
+func followTheManualsSuggestions(sh shell) {
+	root, err := filepath.Abs("..")
+	require.NoError(sh.t, err)
+	require.Contains(sh.t, sh.ok("run", "support@dev", "How long is the warranty?"), "two years")
+	require.Contains(sh.t, sh.ok("run", "support@dev", "What did I pay?", "--attach", root+"/docs/images/trace.png"), "Your image has reached me")
+	sh.piping("a key").ok("secret", "set", "openai-key")
+	sh.ok("diff", "-f", root+"/examples/parallel")
 }

@@ -2,7 +2,7 @@
 kind: Agent
 name: facts
 description: Finds claims that need evidence.
-model: chat
+model: editor
 instructions: List each claim in the text that needs evidence, one a line. Say "fine" if there is none.
 cases:
   - {name: doubts a superlative, input: {message: Ours is the fastest kettle ever.}, expect: ['output != "fine"']}
@@ -10,7 +10,7 @@ cases:
 kind: Agent
 name: tone
 description: Finds wording that would put a reader off.
-model: chat
+model: editor
 instructions: List the wording in the text that is rude, vague or overblown, one a line. Say "fine" if there is none.
 cases:
   - {name: has something to say, input: {message: Only fools would miss it.}, expect: ['output != "fine"']}
@@ -18,7 +18,7 @@ cases:
 kind: Agent
 name: privacy
 description: Finds personal data.
-model: chat
+model: editor
 instructions: List the personal data in the text, one item a line. Say "fine" if there is none.
 cases:
   - {name: finds an address, input: {message: Write to ada@example.com.}, expect: ['output != "fine"']}
@@ -26,7 +26,7 @@ cases:
 kind: Agent
 name: announce
 description: Has a draft reviewed three ways, revises it, and returns it once a person has approved.
-model: chat
+model: editor
 graph:
   inputSchema:
     type: object

@@ -4,6 +4,6 @@ preset: openai
 apiKey: {secret: openai-key}
 ---
 kind: Model
-name: chat
+name: editor
 provider: openai
 id: gpt-6-luna

@@ -24,13 +24,14 @@ var (
 
 // phrases is all that the stand-in can say in one language.
 type phrases struct {
-	help, unknown, paid, declined string
+	help, image, unknown, paid, declined string
 	// status has a sentence for each status: the order, its carrier, its tracking number and the days left.
 	status map[string]string
 }
 
 var english = phrases{
 	help:     "I am a scripted stand-in, not a real model. Ask me where order A1001, A1002 or A1003 is, ask for a refund of one, or ask about our warranty.",
+	image:    "Your image has reached me, but I am a scripted stand-in and cannot tell what it shows.",
 	unknown:  "I cannot find an order %s. Could you check the number?",
 	paid:     "Done: %v USD for order %s is on its way back to you.",
 	declined: "I am sorry, the refund of order %s was not approved.",
@@ -44,6 +45,7 @@ var english = phrases{
 
 var chinese = phrases{
 	help:     "我是按脚本回答的替身，不是真正的模型。你可以问我订单 A1001、A1002 或 A1003 到哪了，也可以申请退款，或询问保修政策。",
+	image:    "图片已经收到，但我是按脚本回答的替身，看不懂图片的内容。",
 	unknown:  "没有找到订单 %s，请核对一下订单号。",
 	paid:     "已办好：%v 美元将原路退回，订单 %s 退款完成。",
 	declined: "很抱歉，订单 %s 的退款申请未获批准。",
@@ -89,6 +91,8 @@ func respond(request scripted.Request) scripted.Reply {
 		return scripted.Call("orders.search", fmt.Sprintf(`{"id": %q}`, id))
 	case aboutOrders.MatchString(message):
 		return scripted.Call("orders.search", "{}")
+	case request.Messages[len(request.Messages)-1].Images != nil:
+		return scripted.Reply{Text: say.image}
 	}
 	return scripted.Reply{Text: say.help}
 }

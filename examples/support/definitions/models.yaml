@@ -11,7 +11,7 @@ name: quick
 description: Sorts short messages.
 provider: demo
 id: {var: modelID}
-capabilities: [tools]
+capabilities: [tools, vision]
 contextWindow: 32000
 price: {var: price}
 limits: {concurrency: 32}
@@ -21,7 +21,7 @@ name: thorough
 description: Answers with tools. In a real set-up, this would be the larger model.
 provider: demo
 id: {var: modelID}
-capabilities: [tools]
+capabilities: [tools, vision]
 contextWindow: 32000
 price: {var: price}
 limits: {concurrency: 32}
