@@ -10,6 +10,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/predicate"
 	entrun "github.com/plinth/plinth/ent/run"
+	"github.com/plinth/plinth/ent/version"
 	"github.com/plinth/plinth/internal/access"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -17,12 +18,13 @@ import (
 )
 
 // OfVersion finds the runs of the agent versions that have a number.
-func OfVersion(ctx context.Context, number int) predicate.Run {
-	tenantID, _ := tenancy.From(ctx)
-	return where(func(runs *sql.Selector, b *sql.Builder) {
-		b.WriteString(runs.C("version_id") + ` = ANY(ARRAY(SELECT id FROM versions WHERE tenant_id = `).Arg(tenantID).
-			WriteString(` AND number = `).Arg(number).WriteString(`::bigint))`)
-	})
+// It looks their IDs up first, so that PostgreSQL knows how rare they are among runs.
+func (e *Engine) OfVersion(ctx context.Context, number int) (predicate.Run, error) {
+	if number != int(int32(number)) {
+		return entrun.VersionIDIn(), nil
+	}
+	ids, err := e.DB.Ent.Version.Query().Where(version.Number(number)).IDs(ctx)
+	return entrun.VersionIDIn(ids...), err
 }
 
 // CalledTool finds the runs with a finished call to a tool.

@@ -61,10 +61,12 @@ func (r *queryResolver) Usage(ctx context.Context, input usage.Input) ([]*usage.
 }
 
 func (r *runWhereInputResolver) VersionNumber(ctx context.Context, obj *ent.RunWhereInput, data *int) error {
-	if data != nil {
-		obj.AddPredicates(engine.OfVersion(ctx, *data))
+	if data == nil {
+		return nil
 	}
-	return nil
+	ofVersion, err := r.Engine.OfVersion(ctx, *data)
+	obj.AddPredicates(ofVersion)
+	return err
 }
 
 func (r *runWhereInputResolver) Tool(ctx context.Context, obj *ent.RunWhereInput, data *string) error {

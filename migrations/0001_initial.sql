@@ -197,7 +197,7 @@ CREATE TABLE runs (
     UNIQUE (tenant_id, id),
     FOREIGN KEY (tenant_id, application_id) REFERENCES applications (tenant_id, id)
 );
-CREATE INDEX runs_by_agent ON runs (tenant_id, agent, id);
+CREATE INDEX runs_by_agent ON runs (tenant_id, agent, id, version_id); -- a search by version reads the index alone
 CREATE UNIQUE INDEX runs_by_idempotency_key ON runs (application_id, idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX runs_by_conversation ON runs (conversation_id, id) WHERE conversation_id IS NOT NULL;
 CREATE INDEX runs_active ON runs (conversation_id, id) WHERE status IN ('QUEUED', 'RUNNING');

@@ -49,3 +49,29 @@ CREATE INDEX calls_by_user ON calls (tenant_id, end_user, started_at) WHERE end_
 CREATE INDEX calls_by_tool ON calls (tenant_id, name, run_id) WHERE kind = 'TOOL';
 -- So that the planner knows a rarely used tool for what it is.
 ALTER TABLE calls ALTER COLUMN name SET STATISTICS 300;
+
+-- Usage, summed in the background so that it is quick to read and outlasts retention.
+-- A run is in the sums, with its calls, if its ID is before the mark and it is not in unsummed_runs.
+ALTER TABLE installation ADD usage_mark text COLLATE "C" NOT NULL DEFAULT ''; -- has no prefix
+
+CREATE TABLE unsummed_runs (
+    run_id    text COLLATE "C" PRIMARY KEY, -- it had not ended when the mark passed it
+    tenant_id text COLLATE "C" NOT NULL REFERENCES tenants
+);
+
+CREATE TABLE usage_sums (
+    tenant_id      text COLLATE "C" NOT NULL,
+    of_calls       boolean NOT NULL,     -- or else of runs, which have no model
+    at             timestamptz NOT NULL, -- the start of an hour, or in some time zones of a quarter
+    application_id text COLLATE "C" NOT NULL,
+    agent          text COLLATE "C" NOT NULL,
+    model          text COLLATE "C" NOT NULL,
+    count          bigint NOT NULL,
+    errors         bigint NOT NULL,
+    input_tokens   bigint NOT NULL,
+    output_tokens  bigint NOT NULL,
+    cost           double precision NOT NULL,
+    times          bytea NOT NULL,       -- a histogram
+    PRIMARY KEY (tenant_id, of_calls, at, application_id, agent, model),
+    FOREIGN KEY (tenant_id, application_id) REFERENCES applications (tenant_id, id)
+);

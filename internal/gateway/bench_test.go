@@ -55,6 +55,10 @@ func fill(b *testing.B, server *servertest.Server) {
 	}))
 	require.NoError(b, err)
 	exec(fillSQL)
+	exec(`ANALYZE`)
+	began := time.Now()
+	require.NoError(b, server.Do(`mutation { applyRetention }`, nil, nil)) // which sums the usage, as a server does every few minutes
+	b.Logf("summing %d runs took %s", storedRuns, time.Since(began))
 	exec(`VACUUM ANALYZE`)
 }
 
@@ -69,6 +73,7 @@ func BenchmarkLists(b *testing.B) {
 	server.Apply(meteredAgents)
 	require.NoError(b, server.Do(startMutation("echo", "wait: true"), nil, nil))
 	fill(b, server)
+	server.Apply(`{kind: Agent, name: echo, graph: {nodes: {say: {steps: [{set: 2}]}}}}`)
 
 	ago := func(days int) string { return `"` + time.Now().AddDate(0, 0, -days).Format(time.RFC3339) + `"` }
 	runs := func(where string) string {
@@ -82,6 +87,8 @@ func BenchmarkLists(b *testing.B) {
 		{"runs/agent", runs(`agent: "agent7"`)},
 		{"runs/no-such-version", runs(`agent: "agent7", versionNumber: 9`)},
 		{"runs/no-such-version-of-any-agent", runs(`versionNumber: 9`)},
+		{"runs/unused-version", runs(`agent: "agent7", versionNumber: 2`)},
+		{"runs/unused-version-of-any-agent", runs(`versionNumber: 2`)},
 		{"runs/failed", runs(`status: FAILED`)},
 		{"runs/waiting", runs(`status: WAITING`)},
 		{"runs/running", runs(`status: RUNNING`)},
@@ -100,6 +107,9 @@ func BenchmarkLists(b *testing.B) {
 		{"calls/failed", calls(`kind: "TOOL", outcomeNEQ: "ok"`)},
 		{"calls/user", calls(`kind: "TOOL", user: "user77"`)},
 		{"usage/day", `usage(input: {from: ` + ago(1) + `, interval: HOUR}) { at count cost p95Ms }`},
+		{"usage/month-by-day", `usage(input: {from: ` + ago(30) + `, interval: DAY}) { at count cost p95Ms }`},
+		{"callFailures/day", `callFailures(from: ` + ago(1) + `) { name count }`},
+		{"callFailures/month", `callFailures(from: ` + ago(30) + `) { name count }`},
 		{"usage/month", `usage(input: {from: ` + ago(30) + `, groupBy: [AGENT]}) { agent count cost p95Ms }`},
 		{"usage/month-untimed", `usage(input: {from: ` + ago(30) + `, groupBy: [AGENT]}) { agent count cost }`},
 		{"usage/month-by-model", `usage(input: {from: ` + ago(30) + `, groupBy: [MODEL]}) { model count cost p95Ms }`},

@@ -18,6 +18,7 @@ import (
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
+	"github.com/plinth/plinth/internal/usage"
 )
 
 const maxAmount = 1e15
@@ -145,12 +146,15 @@ func (s *Service) draft(ctx context.Context, tenantID string, input SetLimitInpu
 // countEarlierUse starts a new budget with what runs have used in the period so far.
 func countEarlierUse(ctx context.Context, tx *store.Tx, limit *Limit, zone *time.Location) error {
 	start, end := limit.Period.around(time.Now().In(zone))
-	_, err := tx.SQL.ExecContext(ctx, `
-		INSERT INTO allowances (tenant_id, name, part, amount, used, expires_at)
-		SELECT $1, $2, $3, used, used, $4 FROM (
-			SELECT coalesce(sum(CASE WHEN $5 THEN cost ELSE input_tokens + output_tokens END), 0) AS used FROM calls
-			WHERE tenant_id = $1 AND started_at >= $6 AND $7 IN ('', application_id) AND ($8 = '' OR kind = 'MODEL' AND name = $8)) earlier`,
-		limit.TenantID, limit.ID, partAt(end), end, limit.Kind == Cost, start, limit.ApplicationID, limit.Model)
+	used, cost, err := usage.Spent(ctx, tx, limit.TenantID, limit.ApplicationID, limit.Model, start)
+	if err != nil {
+		return err
+	}
+	if limit.Kind == Cost {
+		used = cost
+	}
+	_, err = tx.SQL.ExecContext(ctx, `INSERT INTO allowances (tenant_id, name, part, amount, used, expires_at) VALUES ($1, $2, $3, $4, $4, $5)`,
+		limit.TenantID, limit.ID, partAt(end), used, end)
 	return err
 }
 

@@ -1,4 +1,4 @@
-// Package retention removes what is older than a tenant keeps.
+// Package retention removes what is older than a tenant keeps, once its usage has been summed.
 package retention
 
 import (
@@ -14,10 +14,12 @@ import (
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
+	"github.com/plinth/plinth/internal/usage"
 )
 
 const (
-	every = 10 * time.Minute
+	every       = 5 * time.Minute
+	pingTimeout = 10 * time.Second
 	// batchSize bounds each transaction, and so the locks and the log that it takes.
 	batchSize = 200
 )
@@ -29,6 +31,7 @@ const (
 	runsSQL = `
 WITH old AS (
 	SELECT id FROM runs WHERE tenant_id = @tenant AND id < @lastRun AND ended_at < @before AND status IN ('SUCCEEDED', 'FAILED', 'CANCELED')
+		AND id < (SELECT 'run_' || usage_mark FROM installation) AND NOT EXISTS (SELECT FROM unsummed_runs WHERE run_id = runs.id)
 		AND NOT EXISTS (SELECT FROM runs turn WHERE turn.conversation_id = runs.conversation_id AND turn.ended_at IS NULL)
 		AND id NOT IN (
 			SELECT replay_of_id FROM runs WHERE tenant_id = @tenant AND replay_of_id IS NOT NULL AND (status IN ('QUEUED', 'RUNNING') OR status = 'WAITING'))
@@ -40,6 +43,11 @@ WITH old AS (
 		SELECT unnest(ARRAY(SELECT id FROM calls WHERE id > 'spn' || substr(old.id, 4) AND id < 'spn' || substr(old.id, 4) || '~')) FROM old))
 )
 DELETE FROM runs WHERE id = ANY(ARRAY(SELECT id FROM old))`
+
+	// triesSQL removes the calls that people made to try a tool, which belong to no run.
+	triesSQL = `
+DELETE FROM calls WHERE id = ANY(ARRAY(
+	SELECT id FROM calls WHERE tenant_id = @tenant AND started_at < @before AND run_id = '' LIMIT @batch FOR UPDATE SKIP LOCKED))`
 
 	conversationsSQL = `
 DELETE FROM conversations WHERE id = ANY(ARRAY(
@@ -64,13 +72,21 @@ DELETE FROM suites WHERE id = ANY(ARRAY(
 	LIMIT @batch FOR UPDATE SKIP LOCKED))`
 )
 
-// Start applies every tenant's retention now and then, until stop is called. Servers that do so at once share the work.
+// Start sums usage and applies every tenant's retention now and then, until stop is called. Servers that do so at once share the work.
 func Start(db *store.DB, log *slog.Logger) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ctx.Err() == nil {
+		for reachedBefore := false; ctx.Err() == nil; {
+			// After an outage, servers have yet to store the runs that began in it. A sum now would pass them by.
+			reached := reachable(ctx, db)
+			if reached && reachedBefore {
+				if err := usage.Sum(ctx, db); err != nil && ctx.Err() == nil {
+					log.Warn("cannot sum usage", "error", err)
+				}
+			}
+			reachedBefore = reached
 			if err := sweep(ctx, db); err != nil && ctx.Err() == nil {
 				log.Warn("cannot apply retention", "error", err)
 			}
@@ -84,6 +100,12 @@ func Start(db *store.DB, log *slog.Logger) (stop func()) {
 		cancel()
 		<-stopped
 	}
+}
+
+func reachable(ctx context.Context, db *store.DB) bool {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	return db.Pool.Ping(ctx) == nil
 }
 
 func sweep(ctx context.Context, db *store.DB) error {
@@ -103,6 +125,9 @@ func Apply(ctx context.Context, db *store.DB, tenant string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := usage.Sum(ctx, db); err != nil {
+		return 0, err
+	}
 	removed, err := apply(ctx, db, tenantID)
 	if err != nil {
 		return removed, err
@@ -114,7 +139,7 @@ func Apply(ctx context.Context, db *store.DB, tenant string) (int, error) {
 
 func apply(ctx context.Context, db *store.DB, tenantID string) (runs int, err error) {
 	runs, err = removeAll(ctx, db, tenantID, runsSQL)
-	for _, statement := range []string{conversationsSQL, attachmentsSQL, suitesSQL} {
+	for _, statement := range []string{triesSQL, conversationsSQL, attachmentsSQL, suitesSQL} {
 		if err == nil {
 			_, err = removeAll(ctx, db, tenantID, statement)
 		}

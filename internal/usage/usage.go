@@ -2,8 +2,10 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +14,6 @@ import (
 
 	"github.com/plinth/plinth/internal/access"
 	"github.com/plinth/plinth/internal/fault"
-	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
 )
@@ -42,7 +43,7 @@ type Input struct {
 	Application, Agent string
 	// AllTenants is for operators.
 	AllTenants bool
-	// Untimed leaves out the percentiles, which need a sort.
+	// Untimed leaves out the percentiles, which take longer.
 	Untimed bool
 }
 
@@ -53,43 +54,23 @@ type Row struct {
 	Count, Errors                     int
 	InputTokens, OutputTokens         int
 	Cost                              float64
-	Percentiles                       []float64
+	Times                             []byte
 }
 
 // MedianMs is of those that succeeded.
-func (r *Row) MedianMs() *float64 { return r.percentile(0) }
+func (r *Row) MedianMs() *float64 { return times(r.Times).percentile(0.5) }
 
 // P95Ms is of those that succeeded.
-func (r *Row) P95Ms() *float64 { return r.percentile(1) }
+func (r *Row) P95Ms() *float64 { return times(r.Times).percentile(0.95) }
 
-func (r *Row) percentile(i int) *float64 {
-	if r.Percentiles == nil {
-		return nil
-	}
-	return &r.Percentiles[i]
-}
-
-// Both sources give the same columns. Run IDs sort by time, so their index serves for a range of it.
-const (
-	runsSQL = `
-	SELECT tenant_id, application_id, agent, '' AS model, created_at AS at, status = 'SUCCEEDED' AS ok, status = 'FAILED' AS failed,
-		input_tokens, output_tokens, cost, date_part('epoch', ended_at - created_at) * 1000 AS ms
-	FROM runs WHERE id >= @first AND id < @last`
-	callsSQL = `
-	SELECT tenant_id, application_id, agent, CASE kind WHEN 'MODEL' THEN name ELSE 'knowledge:' || name END AS model, started_at AS at,
-		outcome = 'ok' AS ok, outcome NOT IN ('ok', 'CANCELED') AS failed, input_tokens, output_tokens, cost, duration_ms AS ms
-	FROM calls WHERE started_at >= @from AND started_at < @to AND (kind = 'MODEL' OR input_tokens > 0)`
-
-	reportSQL = `
+const reportSQL = `
 SELECT at, (SELECT name FROM tenants WHERE id = tenant_id), (SELECT name FROM applications WHERE id = application_id), agent, model,
-	count, errors, input_tokens, output_tokens, cost, percentiles
+	count, errors, input_tokens, output_tokens, cost, times
 FROM (
-	SELECT %s, count(*) AS count, count(*) FILTER (WHERE failed) AS errors,
-		sum(input_tokens)::bigint AS input_tokens, sum(output_tokens)::bigint AS output_tokens, sum(cost) AS cost,
-		%s AS percentiles
-	FROM (%s) source GROUP BY 1, 2, 3, 4, 5
+	SELECT %s, sum(count)::bigint AS count, sum(errors)::bigint AS errors,
+		sum(input_tokens)::bigint AS input_tokens, sum(output_tokens)::bigint AS output_tokens, sum(cost) AS cost, %s AS times
+	FROM (%s) sums WHERE %s GROUP BY 1, 2, 3, 4, 5
 ) totals ORDER BY at, cost DESC, count DESC, 2, 3, 4, 5 LIMIT @limit`
-)
 
 // Report gives rows in order of time, and then the costliest first. Days are those of the caller's tenant.
 func Report(ctx context.Context, db *store.DB, input Input) ([]*Row, error) {
@@ -100,50 +81,65 @@ func Report(ctx context.Context, db *store.DB, input Input) ([]*Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	to := time.Now().Add(time.Second)
-	if input.To != nil {
-		to = *input.To
-	}
-	if !input.From.Before(to) {
+	if !input.From.Before(*cmp.Or(input.To, new(time.Now().Add(time.Second)))) {
 		return nil, fault.New(fault.Invalid, "`from` must be before `to`, which is now unless it is given")
 	}
-	percentiles := `percentile_cont(ARRAY[0.5, 0.95]) WITHIN GROUP (ORDER BY ms) FILTER (WHERE ok)`
-	if input.Untimed {
-		percentiles = `NULL::float8[]`
-	}
-	rows, _ := db.Pool.Query(ctx, fmt.Sprintf(reportSQL, input.groups(), percentiles, input.source()), pgx.QueryExecModeCacheDescribe, pgx.NamedArgs{
-		"tenant": access.From(ctx).TenantID, "from": input.From, "to": to, "first": id.At("run", input.From), "last": id.At("run", to),
-		"interval": input.Interval, "application": input.Application, "agent": input.Agent, "limit": maxRows + 1,
-		"agents": tenancy.ScopeOf(ctx).Agents,
+	var report []*Row
+	// The mark and the sums must be of one moment.
+	err = pgx.BeginTxFunc(ctx, db.Pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+		report, err = input.read(ctx, tx)
+		return err
 	})
-	report, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Row])
 	if len(report) > maxRows {
 		return nil, fault.New(fault.LimitExceeded, "the usage has more than %d rows: take a shorter time, a longer interval or fewer groups", maxRows)
 	}
 	return report, err
 }
 
-func (input Input) source() string {
-	source := runsSQL
-	if slices.Contains(input.GroupBy, Model) {
-		source = callsSQL
+func (input Input) read(ctx context.Context, tx pgx.Tx) ([]*Row, error) {
+	tenantID := access.From(ctx).TenantID
+	var mark, zoneName string
+	if err := tx.QueryRow(ctx, `SELECT usage_mark, time_zone FROM installation, tenants WHERE id = $1`, tenantID).Scan(&mark, &zoneName); err != nil {
+		return nil, err
 	}
-	if !input.AllTenants {
-		source += ` AND tenant_id = @tenant AND (coalesce(cardinality(@agents::text[]), 0) = 0 OR agent = ANY(@agents))`
+	zone, err := time.LoadLocation(zoneName)
+	if err != nil {
+		return nil, err
+	}
+	asked, joinedTimes := period{input.From, input.To, stepIn(zone)}, `string_agg(times, '')`
+	if input.AllTenants {
+		asked.step = time.Hour
+	}
+	if input.Untimed {
+		joinedTimes = `NULL::bytea`
+	}
+	sums, arguments := asked.sums(slices.Contains(input.GroupBy, Model), mark)
+	maps.Copy(arguments, pgx.NamedArgs{
+		"tenant": tenantID, "zone": zoneName, "interval": input.Interval, "application": input.Application, "agent": input.Agent,
+		"agents": tenancy.ScopeOf(ctx).Agents, "limit": maxRows + 1,
+	})
+	rows, _ := tx.Query(ctx, fmt.Sprintf(reportSQL, input.groups(), joinedTimes, sums, input.filter()), pgx.QueryExecModeCacheDescribe, arguments)
+	return pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[Row])
+}
+
+func (input Input) filter() string {
+	filter := `tenant_id = @tenant AND (coalesce(cardinality(@agents::text[]), 0) = 0 OR agent = ANY(@agents))`
+	if input.AllTenants {
+		filter = `true`
 	}
 	if input.Application != "" {
-		source += ` AND application_id IN (SELECT id FROM applications WHERE name = @application)`
+		filter += ` AND application_id IN (SELECT id FROM applications WHERE name = @application)`
 	}
 	if input.Agent != "" {
-		source += ` AND agent = @agent`
+		filter += ` AND agent = @agent`
 	}
-	return source
+	return filter
 }
 
 func (input Input) groups() string {
 	groups := []string{`NULL::timestamptz AS at`}
 	if input.Interval != nil {
-		groups[0] = `date_trunc(@interval::text, at, (SELECT time_zone FROM tenants WHERE id = @tenant)) AS at`
+		groups[0] = `date_trunc(@interval::text, at, @zone::text) AS at`
 	}
 	for _, column := range []struct {
 		Dimension
