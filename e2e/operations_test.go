@@ -3,10 +3,13 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/plinth/plinth/internal/dbtest"
 )
 
 const keptAgents = `
@@ -96,4 +99,36 @@ func TestAnOperatorsDayEndsInABackupThatRestores(t *testing.T) {
 		return decode[struct{ Status string }](after, "runs", "show", waiting).Status == "SUCCEEDED"
 	}, patience, pollEvery)
 	after.ok("models", "unshare", "large", "acme")
+}
+
+func TestABackupMovesAnInstallationToAnotherDatabase(t *testing.T) {
+	t.Parallel()
+	before, archive := sharedShell(t), filepath.Join(t.TempDir(), "plinth.backup")
+	before.serve()
+	before.piping("sk-kept-secret").ok("secret", "set", "KEY")
+	before.apply(keptAgents)
+	before.ok("run", "careful@dev", "hi")
+	before.ok("tenant", "create", "acme")
+	require.Contains(t, before.ok("tenant", "disable", "acme"), "acme is disabled")
+	misspelt := before.run("key", "create", "shop", "--agent", "carful")
+	require.Zero(t, misspelt.wait())
+	require.Contains(t, misspelt.stderr.String(), `no agent "carful"`)
+	leaked := strings.TrimSpace(misspelt.stdout.String())
+	require.Regexp(t, `^key_\w+ is revoked`, before.ok("key", "revoke", leaked))
+	before.ok("application", "disable", "shop")
+	require.Contains(t, before.ok("backup", archive), "PLINTH_MASTER_KEY")
+
+	after := newShell(t).with("PLINTH_MASTER_KEY="+masterKey, "PLINTH_API_KEY="+operatorKey)
+	address := dbtest.EmptyURL(t) + "&pool_max_conns=6" // a setting that pg_restore does not know
+	whole, err := os.ReadFile(archive)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(archive+".cut", whole[:len(whole)-100], 0o600))
+	require.Equal(t, 1, after.run("restore", archive+".cut", "--database-url", address).wait())
+	after.ok("restore", archive, "--database-url", address)
+	after.serve("--database-url", address)
+	for _, view := range []string{"runs", "secret", "key", "audit", "tenant", "application"} {
+		require.JSONEq(t, before.ok(view, "list", "--json"), after.ok(view, "list", "--json"), view)
+	}
+	require.Regexp(t, `shop +disabled`, after.ok("application", "list"))
+	require.Contains(t, after.ok("runs", "approve", decode[[]struct{ ID string }](after, "runs", "list")[0].ID), "done")
 }

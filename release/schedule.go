@@ -140,7 +140,7 @@ func (p *Pipeline) DeleteSchedule(ctx context.Context, id string) error {
 }
 
 func (p *Pipeline) runDueSchedules(ctx context.Context) error {
-	due, err := p.db.Ent.Schedule.Query().Where(schedule.NextAtLTE(time.Now())).All(tenancy.All(ctx))
+	due, err := p.db.Ent.Schedule.Query().Where(schedule.NextAtLTE(time.Now()), access.InEnabledTenant).All(tenancy.All(ctx))
 	for _, found := range due {
 		ctx := tenancy.With(ctx, found.TenantID)
 		err = errors.Join(err, p.locked(ctx, func(tx *store.Tx, prod view) error {

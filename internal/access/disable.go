@@ -67,3 +67,8 @@ func admit(home *ent.Tenant, p *Principal) error {
 func enabledFirst(members *sql.Selector) {
 	members.OrderExpr(sql.Expr(`(SELECT disabled FROM tenants WHERE tenants.id = ` + members.C(member.FieldTenantID) + `)`))
 }
+
+// InEnabledTenant is a predicate for rows that start work by themselves, which a disabled tenant's must not.
+func InEnabledTenant(rows *sql.Selector) {
+	rows.Where(sql.ExprP(rows.C("tenant_id") + ` NOT IN (SELECT id FROM tenants WHERE disabled)`))
+}

@@ -55,7 +55,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.demoCommand(), a.serveCommand(), a.runCommand(), a.runsCommand(),
-		a.toolsCommand(), a.knowledgeCommand(), a.secretCommand(), a.tenantCommand(), a.memberCommand(), a.keyCommand(),
+		a.toolsCommand(), a.knowledgeCommand(), a.secretCommand(), a.tenantCommand(), a.memberCommand(), a.applicationCommand(), a.keyCommand(),
 		a.groupCommand(), a.operatorCommand(), a.masterKeyCommand(), a.auditCommand(),
 		a.limitsCommand(), a.usageCommand(), a.modelsCommand(), a.retentionCommand(), a.backupCommand(), a.restoreCommand(), a.doctorCommand(),
 		a.initCommand(), a.validateCommand(), a.diffCommand(), a.applyCommand(), a.exportCommand(), a.getCommand(), a.schemaCommand(),

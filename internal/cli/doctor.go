@@ -79,7 +79,7 @@ func (a *app) examineServer(ctx context.Context, found *findings) {
 		}
 	}
 	err := a.query(ctx, `{ me { name tenant { name } } }`, nil, &data)
-	if !found.note("server", statusBroken, err, "answers "+data.Me.Name+" of the tenant "+data.Me.Tenant.Name) {
+	if !found.note("server", statusBroken, err, "answers, and knows the key as "+data.Me.Name+" of the tenant "+data.Me.Tenant.Name) {
 		return
 	}
 	if err = a.query(ctx, `{ modelOverview(hours: 1) { models { name health } } }`, nil, &data); fault.Is(err, fault.Forbidden) {

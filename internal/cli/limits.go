@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,7 +92,7 @@ func (a *app) limitsSetCommand(tenant *string) *cobra.Command {
 			switch {
 			case !slices.Contains(limitKinds, args[0]):
 				return fault.New(fault.Invalid, "unknown kind of limit %q%s", args[0], suggest.Hint(args[0], limitKinds))
-			case err != nil:
+			case err != nil || math.IsNaN(amount) || math.IsInf(amount, 0):
 				return fault.New(fault.Invalid, "the amount is a plain number, such as 1000 or 2.5, not %q", args[1])
 			}
 			input := vars{"kind": enumValue(args[0]), "amount": amount, "application": application, "model": model}

@@ -19,6 +19,9 @@ func (p tenantPolicy) retention() string {
 	if p.RetentionDays == 0 {
 		return "Runs are kept for ever."
 	}
+	if p.RetentionDays == 1 {
+		return "Runs are removed a day after they end."
+	}
 	return "Runs are removed " + strconv.Itoa(p.RetentionDays) + " days after they end."
 }
 
@@ -71,7 +74,7 @@ func (a *app) retentionSetCommand(tenant *string) *cobra.Command {
 func (a *app) retentionApplyCommand(tenant *string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "apply",
-		Short: "Remove old runs now, and not within ten minutes",
+		Short: "Remove old runs now, and not within five minutes",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			var data struct {

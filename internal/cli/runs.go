@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,8 @@ func (a *app) runsCommand() *cobra.Command {
 		a.answerCommand(), a.settleCommand(), a.replayCommand(), a.runsCaseCommand())
 }
 
+var runStatuses = []string{"queued", "running", "waiting", "succeeded", "failed", "canceled"}
+
 func (a *app) runsListCommand() *cobra.Command {
 	var agent, status, user, tool, code string
 	var since, until timeFlag
@@ -26,6 +29,12 @@ func (a *app) runsListCommand() *cobra.Command {
 		Short: "List runs, newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if status != "" && !slices.Contains(runStatuses, strings.ToLower(status)) {
+				return fault.New(fault.Invalid, "%q is no status: they are %s", status, strings.Join(runStatuses, ", "))
+			}
+			if name, _, selected := strings.Cut(agent, "@"); selected {
+				return fault.New(fault.Invalid, "give the agent's name alone, as in --agent %s, and a version's number with --version", name)
+			}
 			where := vars{}
 			for field, value := range map[string]string{
 				"agent": agent, "status": strings.ToUpper(status), "user": user, "tool": tool, "errorCode": code,
@@ -49,7 +58,7 @@ func (a *app) runsListCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&agent, "agent", "", "only this agent's")
-	command.Flags().StringVar(&status, "status", "", "only those that are queued, running, waiting, succeeded, failed or canceled")
+	command.Flags().StringVar(&status, "status", "", "only those that are one of "+strings.Join(runStatuses, ", "))
 	command.Flags().StringVar(&user, "user", "", "only this end user's")
 	command.Flags().UintVar(&version, "version", 0, "only those of the agent's version with this `number`")
 	command.Flags().StringVar(&tool, "tool", "", "only those that called the tool of this `name`")

@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const tenantFields = `id name timeZone privateRanges`
+const tenantFields = `id name timeZone privateRanges disabled`
 
 type tenant struct {
 	ID            string   `json:"id"`
 	Name          string   `json:"name"`
 	TimeZone      string   `json:"timeZone"`
 	PrivateRanges []string `json:"privateRanges"`
+	Disabled      bool     `json:"disabled"`
 }
 
 type newTenant struct {
@@ -22,15 +23,19 @@ type newTenant struct {
 	Key  string `json:"key"`
 }
 
-var tenantHeader = []string{"NAME", "ID", "TIME ZONE", "PRIVATE RANGES"}
+var tenantHeader = []string{"NAME", "ID", "STATUS", "TIME ZONE", "PRIVATE RANGES"}
 
 func (t tenant) row() []string {
-	return []string{t.Name, t.ID, t.TimeZone, strings.Join(t.PrivateRanges, " ")}
+	return []string{t.Name, t.ID, stateWord(t.Disabled), t.TimeZone, strings.Join(t.PrivateRanges, " ")}
 }
 
 func (a *app) tenantCommand() *cobra.Command {
-	return group("tenant", "Manage tenants, as an operator", a.tenantCreateCommand(), a.tenantListCommand(), a.tenantUpdateCommand())
+	return group("tenant", "Manage tenants, as an operator", a.tenantCreateCommand(), a.tenantListCommand(), a.tenantUpdateCommand(),
+		a.switchCommand("disable NAME", "Shut a tenant's keys and members out, and keep its data", true, setTenantDisabled),
+		a.switchCommand("enable NAME", "Let a disabled tenant's keys and members in again", false, setTenantDisabled))
 }
+
+const setTenantDisabled = `mutation($name: String!, $disabled: Boolean!) { changed: updateTenant(tenant: $name, input: {disabled: $disabled}) { name disabled } }`
 
 func (a *app) tenantCreateCommand() *cobra.Command {
 	return &cobra.Command{

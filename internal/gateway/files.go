@@ -21,7 +21,7 @@ func (g *Gateway) serveFile(w http.ResponseWriter, r *http.Request) {
 	case err == nil:
 		g.config.Files.ServeHTTP(w, r.WithContext(access.With(r.Context(), caller)))
 	case fault.Is(err, fault.Unauthenticated):
-		answer(w, http.StatusUnauthorized, access.ErrUnauthenticated.Message)
+		answer(w, http.StatusUnauthorized, fault.As(err).Message)
 	default:
 		answer(w, http.StatusServiceUnavailable, errNoDatabase.Message)
 	}

@@ -150,7 +150,7 @@ func (g *Gateway) servePost(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusServiceUnavailable, errNoDatabase)
 		return
 	case credentials.key != "" || streaming || r.ContentLength > maxAnonymousBodyBytes:
-		refuse(w, http.StatusUnauthorized, access.ErrUnauthenticated)
+		refuse(w, http.StatusUnauthorized, fault.As(err))
 		return
 	default:
 		limit = maxAnonymousBodyBytes

@@ -98,6 +98,19 @@ func TestRevocationAndExpiryEndSubscriptionsOnEveryServer(t *testing.T) {
 	require.WithinRange(t, time.Now(), expiry.Add(-time.Millisecond), expiry.Add(time.Minute))
 }
 
+func TestALeakedKeyIsRevokedByItsText(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	leaked := server.NewKey("shop", "APP")
+	revoke := `mutation { revokeKey(id: "` + leaked.Key + `") { id } }`
+	elsewhere := keyed(t, server.NewTenant("acme")).post(revoke)
+	require.Equal(t, fault.NotFound, elsewhere.code())
+	require.NotContains(t, elsewhere.body, leaked.Key)
+	keyed(t, leaked).data(whoAmI)
+	keyed(t, server).data(revoke)
+	require.Equal(t, fault.Unauthenticated, keyed(t, leaked).post(whoAmI).code())
+}
+
 func TestAnInvitationIsPendingUntilAcceptedAndEndsWhenMadeAgain(t *testing.T) {
 	t.Parallel()
 	server := servertest.Start(t).NewTenant("acme")
