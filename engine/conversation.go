@@ -98,7 +98,7 @@ func (e *Engine) startNextTurn(conversationID string) {
 
 // LaterRuns are the turns that the user added to the conversation after the one that waits.
 func (e *Engine) LaterRuns(ctx context.Context, w *ent.Wait) ([]*ent.Run, error) {
-	return batch.Load(ctx, "later runs", w.RunID, func(ctx context.Context, runIDs []string) (map[string][]*ent.Run, error) {
+	return batch.Load(ctx, batch.OfField(ctx, "later runs"), w.RunID, func(ctx context.Context, runIDs []string) (map[string][]*ent.Run, error) {
 		const shown = 50
 		rows, _ := e.DB.Pool.Query(ctx, `
 			SELECT waiting.id, later.id FROM runs waiting,
@@ -112,8 +112,11 @@ func (e *Engine) LaterRuns(ctx context.Context, w *ent.Wait) ([]*ent.Run, error)
 		}); err != nil || len(follows) == 0 {
 			return nil, err
 		}
-		turns, err := e.DB.Ent.Run.Query().Where(entrun.IDIn(slices.Collect(maps.Keys(follows))...)).Order(entrun.ByID()).
-			WithApplication().WithVersion().All(ctx)
+		query, err := e.DB.Ent.Run.Query().Where(entrun.IDIn(slices.Collect(maps.Keys(follows))...)).Order(entrun.ByID()).CollectFields(ctx)
+		if err != nil {
+			return nil, err
+		}
+		turns, err := query.All(ctx)
 		after := map[string][]*ent.Run{}
 		for _, turn := range turns {
 			for _, waiting := range follows[turn.ID] {
@@ -129,9 +132,13 @@ func (e *Engine) WaitingFor(ctx context.Context, row *ent.Run) ([]*ent.Wait, err
 	if hasEnded(row.Status) {
 		return nil, nil
 	}
-	return batch.Load(ctx, "pending waits", row.ID, func(ctx context.Context, runIDs []string) (map[string][]*ent.Wait, error) {
-		pending, err := e.DB.Ent.Wait.Query().Where(wait.RunIDIn(runIDs...), wait.StatusEQ(wait.StatusPending)).Order(wait.ByCreatedAt()).
-			WithRun(func(runs *ent.RunQuery) { runs.WithApplication() }).All(ctx)
+	return batch.Load(ctx, batch.OfField(ctx, "pending waits"), row.ID, func(ctx context.Context, runIDs []string) (map[string][]*ent.Wait, error) {
+		query, err := e.DB.Ent.Wait.Query().Where(wait.RunIDIn(runIDs...), wait.StatusEQ(wait.StatusPending)).Order(wait.ByCreatedAt()).
+			Select(wait.Columns...).CollectFields(ctx)
+		if err != nil {
+			return nil, err
+		}
+		pending, err := query.All(ctx)
 		return batch.Group(pending, func(w *ent.Wait) string { return w.RunID }), err
 	})
 }

@@ -34,7 +34,7 @@ func (r *evaluationResolver) Scores(ctx context.Context, obj *ent.Evaluation) ([
 }
 
 func (r *knowledgeBaseResolver) DocumentCount(ctx context.Context, obj *knowledge.Base) (int, error) {
-	return r.Knowledge.Documents(obj, "", false).Count(ctx)
+	return r.Knowledge.DocumentCount(ctx, obj)
 }
 
 func (r *knowledgeBaseResolver) VectorIndexes(ctx context.Context, obj *knowledge.Base) ([]*knowledge.VectorIndex, error) {

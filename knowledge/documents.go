@@ -283,11 +283,3 @@ func (s *Service) Documents(base *Base, containing string, removedToo bool) *ent
 	}
 	return query
 }
-
-// Passages pages through what a version was cut into.
-func (s *Service) Passages(ctx context.Context, version *ent.DocumentVersion, offset, first int) ([]*index.Passage, error) {
-	if offset < 0 || offset > math.MaxInt32 || first < 0 || first > maxPageSize {
-		return nil, fault.New(fault.Invalid, "`first` must be from 0 to %d, and `offset` a passage's position", maxPageSize)
-	}
-	return index.Passages(ctx, s.DB.Pool, version.TenantID, version.ID, offset, first)
-}

@@ -55,21 +55,26 @@ func (e embedder) call(tenantID, runID string) ModelCall {
 // need be, and the others. A base with no model or no documents has none of its own.
 func (s *Service) spaces(ctx context.Context, base *Base) (own *index.Space, others []*index.Space, err error) {
 	all, err := index.Spaces(ctx, s.DB.Pool, base.key)
-	if err != nil || base.Embedding == "" {
-		return nil, all, err
+	if own, others = base.ownAmong(all); err != nil || own != nil || base.Embedding == "" {
+		return own, others, err
 	}
-	fingerprint := base.embedder().fingerprint()
-	isOwn := func(space *index.Space) bool { return space.Fingerprint == fingerprint }
-	if !slices.ContainsFunc(all, isOwn) {
-		if err := index.AddSpace(ctx, s.DB.Pool, base.key, fingerprint, base.embedder()); err != nil {
-			return nil, nil, err
+	if err := index.AddSpace(ctx, s.DB.Pool, base.key, base.embedder().fingerprint(), base.embedder()); err != nil {
+		return nil, nil, err
+	}
+	all, err = index.Spaces(ctx, s.DB.Pool, base.key)
+	own, others = base.ownAmong(all)
+	return own, others, err
+}
+
+func (b *Base) ownAmong(spaces []*index.Space) (own *index.Space, others []*index.Space) {
+	for _, space := range spaces {
+		if b.Embedding != "" && space.Fingerprint == b.embedder().fingerprint() {
+			own = space
+		} else {
+			others = append(others, space)
 		}
-		all, err = index.Spaces(ctx, s.DB.Pool, base.key)
 	}
-	if at := slices.IndexFunc(all, isOwn); at >= 0 {
-		own = all[at]
-	}
-	return own, slices.DeleteFunc(all, isOwn), err
+	return own, others
 }
 
 func (s *Service) ownSpace(ctx context.Context, base *Base) (*index.Space, error) {
@@ -201,7 +206,7 @@ type VectorIndex struct {
 
 // VectorIndexes lists a base's vector indexes, the current one first.
 func (s *Service) VectorIndexes(ctx context.Context, base *Base) ([]*VectorIndex, error) {
-	own, spaces, err := s.spaces(ctx, base)
+	own, spaces, err := s.listedSpaces(ctx, base)
 	if err != nil {
 		return nil, err
 	}

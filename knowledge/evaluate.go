@@ -50,12 +50,6 @@ func Scores(row *ent.Evaluation) (scores []*Score, err error) {
 	return scores, err
 }
 
-// Evaluations selects a base's evaluations, the newest first.
-func (s *Service) Evaluations(ctx context.Context, base *Base) ([]*ent.Evaluation, error) {
-	const shown = 100
-	return s.DB.Ent.Evaluation.Query().Where(evaluation.KnowledgeBase(base.Name)).Order(ent.Desc(evaluation.FieldID)).Limit(shown).All(ctx)
-}
-
 // Evaluate queues a measurement of the base's newest settings. Its documents play no part.
 func (s *Service) Evaluate(ctx context.Context, baseName string, files Collection) (row *ent.Evaluation, err error) {
 	base, err := s.open(ctx, baseName, access.Write)

@@ -86,7 +86,7 @@ func (in *ingestion) restored(ctx context.Context) ([]*index.Passage, error) {
 		return nil, err
 	}
 	in.version.Pages, in.version.Warnings = source.Pages, source.Warnings
-	passages, err := index.Passages(ctx, in.DB.Pool, source.TenantID, source.ID, 0, source.PassageCount)
+	passages, err := index.Passages(ctx, in.DB.Pool, source.TenantID, 0, source.PassageCount, source.ID)
 	for _, passage := range passages {
 		passage.VersionID = in.version.ID
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/plinth/plinth/ent/reviewevent"
 	"github.com/plinth/plinth/ent/version"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/batch"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 )
@@ -27,8 +28,10 @@ type ApprovalRight struct {
 func refusing(err error) *ApprovalRight { return &ApprovalRight{Reason: err.Error(), refusal: err} }
 
 func authorsOf(ctx context.Context, client *ent.Client, row *ent.Review) ([]string, error) {
-	versions, err := client.Version.Query().Where(version.IDIn(slices.Concat(row.Versions, row.Pinned)...)).
-		Select(version.FieldAuthor, version.FieldCommitAuthor).All(ctx)
+	versions, err := batch.Related(ctx, "authors", slices.Concat(row.Versions, row.Pinned), func(ctx context.Context, ids []string) (map[string]*ent.Version, error) {
+		rows, err := client.Version.Query().Where(amongIDs(ids)).Select(version.FieldAuthor, version.FieldCommitAuthor).All(ctx)
+		return batch.Index(rows, func(v *ent.Version) string { return v.ID }), err
+	})
 	authors := []string{row.SubmittedBy}
 	for _, v := range versions {
 		authors = append(authors, v.Author, v.CommitAuthor)
@@ -51,11 +54,13 @@ func approvalRight(ctx context.Context, client *ent.Client, row *ent.Review) (*A
 	if err != nil || !slices.Contains(authors, caller) {
 		return &ApprovalRight{Allowed: true}, err
 	}
-	others, err := access.Holders(ctx, client, access.Review, access.Write)
+	others, err := batch.Shared(ctx, "reviewers", func(ctx context.Context) ([]string, error) {
+		return access.Holders(ctx, client, access.Review, access.Write)
+	})
 	if err != nil {
 		return nil, err
 	}
-	others = slices.DeleteFunc(others, func(name string) bool { return name == caller })
+	others = slices.DeleteFunc(slices.Clone(others), func(name string) bool { return name == caller })
 	if impartial := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return slices.Contains(authors, name) }); len(impartial) > 0 {
 		others = impartial
 	} else if caller != row.SubmittedBy || len(others) == 0 {

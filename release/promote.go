@@ -85,12 +85,17 @@ func (p *Pipeline) supersedeOvertaken(ctx context.Context, tx *store.Tx, promote
 type shift struct{ from, to versionSet }
 
 // shiftOf leaves out the versions that production had already.
-func shiftOf(ctx context.Context, client *ent.Client, row *ent.Review) (s shift, err error) {
-	if s.to, err = readVersions(ctx, client, row.Versions); err != nil {
-		return s, err
+func shiftOf(ctx context.Context, client *ent.Client, row *ent.Review) (shift, error) {
+	versions, err := versionsOf(ctx, client, row)
+	s, replaced := shift{from: versionSet{}, to: versionSet{}}, slices.Collect(maps.Values(row.Replaced))
+	for _, v := range versions {
+		if slices.Contains(replaced, v.ID) {
+			s.from[keyOf(v)] = v
+		}
+		if slices.Contains(row.Versions, v.ID) && row.Replaced[v.ID] != v.ID {
+			s.to[keyOf(v)] = v
+		}
 	}
-	maps.DeleteFunc(s.to, func(_ spec.Key, v *ent.Version) bool { return row.Replaced[v.ID] == v.ID })
-	s.from, err = readVersions(ctx, client, slices.Collect(maps.Values(row.Replaced)))
 	return s, err
 }
 

@@ -5,11 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/review"
 	"github.com/plinth/plinth/ent/reviewevent"
 	"github.com/plinth/plinth/ent/suite"
-	"github.com/plinth/plinth/ent/version"
 	"github.com/plinth/plinth/internal/batch"
 )
 
@@ -75,19 +76,31 @@ func (p *Pipeline) Reviews(ctx context.Context, statuses []review.Status, subjec
 
 // Items lists the versions that move, and then those that they pin.
 func (r *Review) Items(ctx context.Context) ([]*ReviewItem, error) {
-	rows, err := r.pipeline.db.Ent.Version.Query().WithDefinition().
-		Where(version.IDIn(slices.Concat(r.Versions, r.Pinned, slices.Collect(maps.Values(r.Replaced)))...)).All(ctx)
+	rows, err := versionsOf(ctx, r.pipeline.db.Ent, r.Review)
 	if err != nil {
 		return nil, err
 	}
-	versions := map[string]*Version{}
-	for _, row := range rows {
-		versions[row.ID] = r.pipeline.showVersion(row)
-	}
+	versions := batch.Index(each(rows, r.pipeline.showVersion), func(v *Version) string { return v.ID })
 	return each(slices.Concat(r.Versions, r.Pinned), func(id string) *ReviewItem {
 		after := versions[id]
 		return &ReviewItem{Kind: after.Kind, Name: after.Name, Before: versions[r.Replaced[id]], After: after, Pinned: slices.Contains(r.Pinned, id)}
 	}), nil
+}
+
+// versionsOf reads what a review moves, pins and replaces, with the definitions.
+func versionsOf(ctx context.Context, client *ent.Client, row *ent.Review) ([]*ent.Version, error) {
+	return batch.Related(ctx, "reviewed versions", slices.Concat(row.Versions, row.Pinned, slices.Collect(maps.Values(row.Replaced))),
+		func(ctx context.Context, ids []string) (map[string]*ent.Version, error) {
+			rows, err := client.Version.Query().Where(amongIDs(ids)).WithDefinition().All(ctx)
+			return batch.Index(rows, func(v *ent.Version) string { return v.ID }), err
+		})
+}
+
+// amongIDs takes more IDs than a statement can have parameters.
+func amongIDs(ids []string) func(*sql.Selector) {
+	return func(s *sql.Selector) {
+		s.Where(sql.P(func(b *sql.Builder) { b.WriteString(s.C("id") + " = ANY(").Arg(ids).WriteString(")") }))
+	}
 }
 
 // Gate is the latest run of the gate, or nil if problems stopped it first.
@@ -97,8 +110,11 @@ func (r *Review) Gate(ctx context.Context) (*Suite, error) {
 
 // Backtest is the newest backtest of the review, or nil.
 func (r *Review) Backtest(ctx context.Context) (*Suite, error) {
-	row, err := r.pipeline.db.Ent.Suite.Query().Where(suite.ReviewID(r.ID), suite.PurposeEQ(suite.PurposeBacktest)).Order(ent.Desc(suite.FieldID)).First(ctx)
-	return r.pipeline.showSuite(row), ent.MaskNotFound(err)
+	row, err := batch.Load(ctx, "backtests", r.ID, func(ctx context.Context, ids []string) (map[string]*ent.Suite, error) {
+		rows, err := r.pipeline.db.Ent.Suite.Query().Where(suite.ReviewIDIn(ids...), suite.PurposeEQ(suite.PurposeBacktest)).Order(suite.ByID()).All(ctx)
+		return batch.Index(rows, func(row *ent.Suite) string { return *row.ReviewID }), err
+	})
+	return r.pipeline.showSuite(row), err
 }
 
 // Events lists comments and steps, oldest first.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/plinth/plinth/internal/batch"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/release/canary"
 )
@@ -39,6 +40,17 @@ func (r *Rollout) addToHistory(ctx context.Context, tx *store.Tx) error {
 
 // History gives earlier comparisons, oldest first.
 func (r *Rollout) History(ctx context.Context) ([]*canary.Comparison, error) {
-	rows, _ := r.db.Pool.Query(ctx, `SELECT comparison FROM rollout_points WHERE tenant_id = $1 AND rollout_id = $2 ORDER BY position`, r.TenantID, r.ID)
-	return pgx.CollectRows(rows, pgx.RowTo[*canary.Comparison])
+	return batch.Load(ctx, "rollout histories", r.ID, func(ctx context.Context, ids []string) (map[string][]*canary.Comparison, error) {
+		type point struct {
+			RolloutID  string
+			Comparison *canary.Comparison
+		}
+		rows, _ := r.db.Pool.Query(ctx, `SELECT rollout_id, comparison FROM rollout_points WHERE tenant_id = $1 AND rollout_id = ANY($2) ORDER BY position`, r.TenantID, ids)
+		points, err := pgx.CollectRows(rows, pgx.RowToStructByPos[point])
+		histories := map[string][]*canary.Comparison{}
+		for _, p := range points {
+			histories[p.RolloutID] = append(histories[p.RolloutID], p.Comparison)
+		}
+		return histories, err
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/plinth/plinth/ent/review"
 	"github.com/plinth/plinth/ent/version"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/batch"
 	"github.com/plinth/plinth/spec"
 )
 
@@ -63,12 +64,18 @@ func (v *Version) Channels(ctx context.Context) (names []string, err error) {
 	return names, nil
 }
 
+// content is what versions of a definition have in common if they are the same under different numbers.
+type content struct{ definitionID, hash string }
+
 // Withdrawn reports whether this content was rolled back once, under any number.
 func (v *Version) Withdrawn(ctx context.Context) (bool, error) {
-	client := v.catalog.db.Ent
-	undone, err := client.Review.Query().Where(review.StatusEQ(review.StatusRolledBack), listing(review.FieldSubjects, keyOf(v.Version).String())).All(ctx)
+	return batch.Load(ctx, "withdrawn content", content{v.DefinitionID, v.Hash}, v.catalog.withdrawnOf)
+}
+
+func (c *Catalog) withdrawnOf(ctx context.Context, contents []content) (map[content]bool, error) {
+	undone, err := c.db.Ent.Review.Query().Where(review.StatusEQ(review.StatusRolledBack)).Select(review.FieldVersions, review.FieldReplaced).All(ctx)
 	if err != nil || len(undone) == 0 {
-		return false, err
+		return nil, err
 	}
 	var brought []string
 	for _, row := range undone {
@@ -78,5 +85,11 @@ func (v *Version) Withdrawn(ctx context.Context) (bool, error) {
 			}
 		}
 	}
-	return client.Version.Query().Where(version.IDIn(brought...), version.DefinitionID(v.DefinitionID), version.Hash(v.Hash)).Exist(ctx)
+	rows, err := c.db.Ent.Version.Query().Where(amongIDs(brought), version.HashIn(each(contents, func(of content) string { return of.hash })...)).
+		Select(version.FieldDefinitionID, version.FieldHash).All(ctx)
+	withdrawn := map[content]bool{}
+	for _, row := range rows {
+		withdrawn[content{row.DefinitionID, row.Hash}] = true
+	}
+	return withdrawn, err
 }

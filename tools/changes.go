@@ -3,13 +3,17 @@ package tools
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"time"
+
+	"entgo.io/ent/dialect/sql"
 
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/definition"
 	"github.com/plinth/plinth/ent/version"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/batch"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/spec"
 )
@@ -31,9 +35,7 @@ func (r *Registry) Changes(ctx context.Context, namespace string) ([]*Change, er
 	if err := access.Require(ctx, access.Tool, access.Read); err != nil {
 		return nil, err
 	}
-	versions, err := r.config.DB.Ent.Version.Query().
-		Where(version.HasDefinitionWith(definition.Kind(string(spec.KindToolServer)), definition.Name(namespace))).
-		Order(ent.Desc(version.FieldNumber)).Limit(recentVersions).All(ctx)
+	versions, err := batch.Load(ctx, "recent tool server versions", namespace, r.recentVersionsOf)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +54,15 @@ func (r *Registry) Changes(ctx context.Context, namespace string) ([]*Change, er
 		}
 	}
 	return changes, nil
+}
+
+func (r *Registry) recentVersionsOf(ctx context.Context, namespaces []string) (map[string][]*ent.Version, error) {
+	versions, err := r.config.DB.Ent.Version.Query().
+		Where(version.HasDefinitionWith(definition.Kind(string(spec.KindToolServer)), definition.NameIn(namespaces...)), func(q *sql.Selector) {
+			q.Where(sql.ExprP(fmt.Sprintf(`%s > (SELECT max(number) FROM versions newest WHERE newest.definition_id = %s) - %d`,
+				q.C(version.FieldNumber), q.C(version.FieldDefinitionID), recentVersions)))
+		}).WithDefinition().Order(ent.Desc(version.FieldNumber)).All(ctx)
+	return batch.Group(versions, func(v *ent.Version) string { return v.Edges.Definition.Name }), err
 }
 
 // Compare lists the tools that differ between two listings, by name.

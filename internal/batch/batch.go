@@ -6,6 +6,9 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // gatherFor is how long the rows of a list get to join a load.
@@ -16,6 +19,7 @@ var errAborted = errors.New("a batched load was aborted")
 type scopeKey struct{}
 
 // With lets the loads under ctx share statements. They must all be for the same caller.
+// A load within a transaction is never shared, since an operation's mutations run one at a time.
 func With(ctx context.Context) context.Context {
 	return context.WithValue(ctx, scopeKey{}, new(sync.Map))
 }
@@ -58,6 +62,47 @@ func Load[K comparable, V any](ctx context.Context, name string, key K, load fun
 	}
 	<-joined.done
 	return joined.values[key], joined.err
+}
+
+// OfField makes a name that only the rows at one place in an operation share. It is for a load
+// that calls ent's CollectFields, and so fetches the edges that are selected there.
+func OfField(ctx context.Context, name string) string {
+	for _, step := range graphql.GetPath(ctx) {
+		if field, named := step.(ast.PathName); named {
+			name += "." + string(field)
+		}
+	}
+	return name
+}
+
+// Related is Load for a row that refers to several others. It gives those that load finds, in the order of their keys.
+func Related[K comparable, V any](ctx context.Context, name string, keys []K, load func(context.Context, []K) (map[K]V, error)) (related []V, err error) {
+	found, err := Load(ctx, name, &keys, func(ctx context.Context, lists []*[]K) (map[*[]K]map[K]V, error) {
+		var all []K
+		for _, list := range lists {
+			all = append(all, *list...)
+		}
+		values, err := load(ctx, all)
+		answers := make(map[*[]K]map[K]V, len(lists))
+		for _, list := range lists {
+			answers[list] = values
+		}
+		return answers, err
+	})
+	for _, key := range keys {
+		if value, ok := found[key]; ok {
+			related = append(related, value)
+		}
+	}
+	return related, err
+}
+
+// Shared is Load for a value that is the same for every row. Callers must not change it.
+func Shared[V any](ctx context.Context, name string, load func(context.Context) (V, error)) (V, error) {
+	return Load(ctx, name, struct{}{}, func(ctx context.Context, _ []struct{}) (map[struct{}]V, error) {
+		value, err := load(ctx)
+		return map[struct{}]V{{}: value}, err
+	})
 }
 
 func (l *loader[K, V]) run(ctx context.Context, r *round[K, V], load func(context.Context, []K) (map[K]V, error)) {

@@ -3,10 +3,12 @@ package gateway_test
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
@@ -57,6 +59,7 @@ func TestASecretThatIsEchoedBackShowsNowhere(t *testing.T) {
 				`{"model": "`+agent+`", "stream": true, "messages": [{"role": "user", "content": "speak"}]}`).body), "got ")
 		}
 	}
+	echoElsewhere(w, keep)
 	for _, status := range []int32{http.StatusUnauthorized, http.StatusBadRequest, http.StatusInternalServerError} {
 		w.tools.refusal.Store(status)
 		w.model.refusal.Store(status)
@@ -92,4 +95,61 @@ func TestASecretThatIsEchoedBackShowsNowhere(t *testing.T) {
 			}
 		}
 	}
+}
+
+// echoingChild is a stdio tool server. Its tool `say` answers with its credential, and `crash` dies with it.
+const echoingChild = `while read -r line; do
+  id=$(printf %s "$line" | sed -n 's/.*"id":\([^,}]*\).*/\1/p')
+  answer() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
+  token=$(printf %s "$TOKEN" | sed 's/"/\\"/g')
+  case $line in
+    *'"initialize"'*) answer '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"child","version":"1"}}' ;;
+    *'"tools/list"'*) answer '"result":{"tools":[{"name":"say","description":"'"$token"'","inputSchema":{"type":"object"}},{"name":"crash","inputSchema":{"type":"object"}}]}' ;;
+    *'"say"'*) answer '"result":{"content":[{"type":"text","text":"'"$token"'"}]}' ;;
+    *'"crash"'*) echo "giving up on $TOKEN" >&2; exit 3 ;;
+    *) [ -z "$id" ] || answer '"error":{"code":-32601,"message":"unknown"}' ;;
+  esac
+done`
+
+// echoElsewhere has an embedding model, a stdio tool server and a webhook's receiver give their secrets back.
+func echoElsewhere(w *world, keep func(string) string) {
+	t, caller := w.t, keyed(w.t, w.server)
+	var delivered transcript
+	receiver := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(&delivered, r.Body)
+		if conn, _, err := http.NewResponseController(rw).Hijack(); assert.NoError(t, err) { // to choose the words of the status line
+			_, _ = io.WriteString(conn, "HTTP/1.1 400 not signed with "+secretValue+"hook\r\nConnection: close\r\n\r\n"+secretValue+"hook")
+			_ = conn.Close()
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	embedder := new(echoingServer).start(t, nil)
+	embedder.refusal.Store(http.StatusBadRequest)
+	for _, name := range []string{"hook", "child", "embedder"} {
+		w.server.Must(`mutation($name: String!, $value: String!) { setSecret(name: $name, value: $value) { id } }`, map[string]any{"name": name, "value": secretValue + name}, nil)
+	}
+	w.server.Apply(fmt.Sprintf(`
+- {kind: Provider, name: embedder, baseURL: %q, apiKey: {secret: embedder}}
+- {kind: Model, name: vectors, provider: embedder, id: v, type: embedding}
+- {kind: KnowledgeBase, name: embedded, embedding: vectors}
+- {kind: ToolServer, name: child, transport: stdio, command: /bin/sh, args: [-c, %q], env: {TOKEN: {secret: child}, PATH: %q}}
+- kind: Agent
+  name: notifier
+  tools: [child]
+  graph:
+    nodes:
+      a: {steps: [{id: said, tool: {name: child.say}}, {approval: {message: "${{ steps.said.output }}", notify: {url: %q, secret: hook}}}]}`,
+		embedder.URL, echoingChild, os.Getenv("PATH"), receiver.URL))
+
+	caller.data(`mutation { addDocument(input: {knowledgeBase: "embedded", name: "a.md", text: "Of parcels."}) { id } }`)
+	caller.data(`mutation { startRun(input: {agent: "notifier@dev", wait: true}) { id } }`)
+	w.settle()
+	for _, operation := range []string{
+		`{ document(knowledgeBase: "embedded", name: "a.md") { newestVersion { error } } }`,
+		`mutation { testModel(name: "vectors") { message } }`,
+		`mutation { tryTool(input: {name: "child.crash"}) { error { message } } }`,
+	} {
+		assert.Contains(t, keep(caller.post(operation).body), secrets.Mark, operation)
+	}
+	assert.Contains(t, keep(delivered.String()), secrets.Mark, "the webhook's event")
 }

@@ -1,17 +1,13 @@
 package gateway_test
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"regexp"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/plinth/plinth"
 	"github.com/plinth/plinth/internal/dbtest"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
@@ -50,6 +46,9 @@ func TestUsageAndSearch(t *testing.T) {
 		`errorCode: "OUT_OF"`:                                 nil,
 		`agent: "clock", createdAtGT: "2020-01-01T00:00:00Z", createdAtLT: "2999-01-01T00:00:00Z"`: {clock},
 		`createdAtLT: "1920-01-01T00:00:00Z"`:                                                      nil,
+		`versionNumber: 3`:                                                                         nil,
+		`versionNumber: 9999999999`:                                                                nil,
+		`agent: "clock", not: {versionNumber: 3}`:                                                  {clock},
 		`versionNumber: 2`:                                                                         {second},
 		`user: "ann", status: FAILED, agent: "broken", versionNumber: 1`:                           {broken},
 		`or: [{tool: "time.now"}, {errorCode: "OUT_OF_STOCK"}]`:                                    {clock, broken},
@@ -81,61 +80,61 @@ func TestUsageAndSearch(t *testing.T) {
 	require.Equal(t, 16, days.Usage[0].At.UTC().Hour(), "midnight in the tenant's zone")
 }
 
-// statementLog keeps the count of SQL statements that the server last logged for an operation named Counted.
-type statementLog struct {
-	slog.Handler
-	last *atomic.Int64
-}
-
-func (statementLog) Enabled(context.Context, slog.Level) bool { return true }
-
-func (l statementLog) Handle(_ context.Context, record slog.Record) error {
-	attributes := map[string]slog.Value{}
-	record.Attrs(func(attribute slog.Attr) bool {
-		attributes[attribute.Key] = attribute.Value
-		return true
-	})
-	if attributes["name"].String() == "Counted" {
-		l.last.Store(attributes["statements"].Int64())
-	}
-	return nil
-}
-
-func TestNoQueryMakesAStatementPerRow(t *testing.T) {
+func TestFailedCallsAreGroupedLatestFirst(t *testing.T) {
 	t.Parallel()
-	log := statementLog{slog.DiscardHandler, new(atomic.Int64)}
-	server := servertest.Start(t, func(config *plinth.Config) { config.Logger = slog.New(log) })
-	server.Apply(meteredAgents + "---\n{kind: KnowledgeBase, name: help}")
-	client := keyed(t, server)
-	const rows = 100
-	for i := range rows {
-		awaitRun(t, server, "careful", fmt.Sprintf(`conversation: "c%d"`, i/2))
+	server := servertest.Start(t)
+	acme := server.NewTenant("acme")
+	const agents = `
+- {kind: Agent, name: lost, tools: [time], graph: {nodes: {look: {onError: continue, steps: [{tool: {name: time.now, args: {timeZone: "${{ input.message }}"}}}]}}}}
+- {kind: Provider, name: gone, baseURL: "http://127.0.0.1:1"}
+- {kind: Model, name: large, provider: gone, id: large-1}
+- {kind: Agent, name: chat, model: large, instructions: Answer.}`
+	server.Apply(agents)
+	setLimit(t, server, `kind: TOKENS, amount: 1`)
+	awaitRun(t, server, "chat", "")
+	awaitRun(t, server, "lost", "")
+	latest := awaitRun(t, server, "lost", "")
+	require.Equal(t, "SUCCEEDED", latest.Status, "the run got over its failed call")
+
+	type failure struct {
+		Name, Code, LatestRunID, LatestSpanID string
+		Count                                 int
+	}
+	since := func(as *servertest.Server, from time.Time) []failure {
+		return decoded[struct{ CallFailures []failure }](t, keyed(t, as).data(
+			`{ callFailures(from: "`+from.Format(time.RFC3339Nano)+`") { name code count latestRunID latestSpanID } }`)).CallFailures
+	}
+	found := since(server, time.Time{})
+	require.Len(t, found, 2)
+	require.Equal(t, []any{"time.now", 2, latest.ID, "large", "BUDGET_EXCEEDED"}, []any{found[0].Name, found[0].Count, found[0].LatestRunID, found[1].Name, found[1].Code})
+	require.Equal(t, found[0].Code, keyed(t, server).text(`{ span(id: "`+found[0].LatestSpanID+`") { error { code } } }`))
+	require.Empty(t, since(server, time.Now()))
+	require.Empty(t, since(acme, time.Time{}))
+}
+
+func TestRetentionRemovesIdleAttachmentsAndTriedTools(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	acme, admin := server.NewTenant("acme"), keyed(t, server)
+	server.Apply(meteredAgents)
+	for _, user := range []string{"idle", "returning", "waiting", "new"} {
+		require.Empty(t, admin.operate(`mutation { uploadAttachment(file: $image, user: "`+user+`") { id } }`).Errors)
+	}
+	require.Empty(t, keyed(t, acme).operate(`mutation { uploadAttachment(file: $image, user: "elsewhere") { id } }`).Errors)
+	awaitRun(t, server, "careful", `user: "waiting"`)
+	for _, user := range []string{"idle", "new"} {
+		admin.data(`mutation { tryTool(input: {name: "time.now", user: "` + user + `"}) { output } }`)
 	}
 	execSQL(t, server, `
-		INSERT INTO documents (id, tenant_id, knowledge_base, name) SELECT 'doc_' || id, tenant_id, 'help', id FROM runs;
-		INSERT INTO document_versions (id, tenant_id, document_id, number, status)
-		SELECT 'dver_' || id || n, tenant_id, id, n, 'FAILED' FROM documents, generate_series(1, 2) n;
-		INSERT INTO suites (id, tenant_id, purpose, subject, status, started_by) SELECT 'ste_' || id, tenant_id, 'TEST', 'Agent/echo', 'PASSED', 'ann' FROM runs`)
-	require.Contains(t, client.data(`{ documents(knowledgeBase: "help", first: 1) { edges { node { newestVersion { number } } } } }`), `"number":2`)
-	statements := func(selection string) int64 {
-		client.data(`query Counted { ` + selection + ` }`)
-		return log.last.Load()
-	}
-	require.EqualValues(t, 1, statements(`runs(first: 10) { edges { node { id } } pageInfo { hasNextPage endCursor } }`), "pageInfo counts no rows")
-	require.Contains(t, client.data(`{ runs(first: 10) { pageInfo { hasNextPage } } }`), "true")
-	for _, selection := range []string{
-		`runs(first: 100) { edges { node { version { number } application { name } conversation { key } waits { id } } } }`,
-		`runs(first: 100) { edges { node { spans { id } spanCount citations { text } } } }`,
-		`runs(first: 100) { edges { node { graph { name } waitingFor { id canDecide } } } }`,
-		`runs(first: 100) { edges { node { waitingFor { run { application { name } } } } } }`,
-		`waits(first: 100) { edges { node { run { agent } laterRuns { id version { number } } } } }`,
-		`conversations(first: 100) { edges { node { runs(first: 5) { totalCount edges { node { id } } } } } }`,
-		`suites(first: 100) { results { name } }`,
-		`documents(knowledgeBase: "help", first: 100) { edges { node { newestVersion { status } } } }`,
-	} {
-		// Rows that arrive late share a second statement, so the count is small but not fixed.
-		require.Less(t, statements(selection), int64(rows/4), selection)
-	}
+		UPDATE attachments SET created_at = now() - interval '40 days', used_at = CASE end_user WHEN 'returning' THEN now() END WHERE end_user <> 'new';
+		UPDATE calls SET started_at = now() - interval '40 days' WHERE end_user = 'idle'`)
+	admin.data(`mutation { setTenantPolicy(input: {retentionDays: 30}) { retentionDays } applyRetention }`)
+
+	var files, tries []string
+	require.NoError(t, dbtest.Open(t, server.DatabaseURL).Pool.QueryRow(t.Context(),
+		`SELECT ARRAY(SELECT end_user FROM attachments ORDER BY 1), ARRAY(SELECT end_user FROM calls)`).Scan(&files, &tries))
+	require.Equal(t, []string{"elsewhere", "new", "returning", "waiting"}, files)
+	require.Equal(t, []string{"new"}, tries)
 }
 
 func TestRetentionSparesWhatIsStillNeeded(t *testing.T) {

@@ -66,9 +66,14 @@ type tenant struct {
 	made    int
 }
 
-func newWorld(t *testing.T, options ...servertest.Option) *world {
+func newBareWorld(t *testing.T, options ...servertest.Option) *world {
 	w := &world{t: t, server: servertest.Start(t, options...), model: startEchoingModel(t), tools: startEchoingTools(t), statements: map[string]string{}}
 	w.db = dbtest.Open(t, w.server.DatabaseURL)
+	return w
+}
+
+func newWorld(t *testing.T, options ...servertest.Option) *world {
+	w := newBareWorld(t, options...)
 	person := w.session(w.server, "admin@localhost") // with a key, acme's audit log would rightly name a row of the owner
 	acme := w.server.As(person.text(`mutation { createTenant(name: "acme") { key } }`))
 	person.data(`mutation { updateTenant(tenant: "acme", input: {privateRanges: ["127.0.0.1/32"]}) { id } }`)

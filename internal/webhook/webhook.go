@@ -86,7 +86,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[delivery]) error {
 	}
 	_ = response.Body.Close() // only the status matters
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("the webhook answered %s", response.Status)
+		return fmt.Errorf("the webhook answered HTTP %d", response.StatusCode) // its own words might hold the secret
 	}
 	return nil
 }

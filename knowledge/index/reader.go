@@ -76,10 +76,12 @@ func (r *Reader) Fetch(ctx context.Context, ordinals, withContent []int64) (map[
 }
 
 // Passages lists a version's passages in order, whether or not it is live.
-func Passages(ctx context.Context, pool *pgxpool.Pool, tenant, versionID string, offset, limit int) ([]*Passage, error) {
+func Passages(ctx context.Context, pool *pgxpool.Pool, tenant string, offset, limit int, versionIDs ...string) ([]*Passage, error) {
 	rows, _ := pool.Query(ctx, `
-		SELECT document_id, version_id, position, coalesce(ordinal, -1), content FROM knowledge_passages
-		WHERE tenant_id = $1 AND version_id = $2 AND position >= $3 ORDER BY position LIMIT $4`, tenant, versionID, offset, limit)
+		SELECT page.* FROM (SELECT DISTINCT unnest($2::text[]) AS id) wanted, LATERAL (
+			SELECT document_id, version_id, position, coalesce(ordinal, -1), content FROM knowledge_passages
+			WHERE tenant_id = $1 AND version_id = wanted.id AND position >= $3 ORDER BY position LIMIT $4
+		) page ORDER BY version_id, position`, tenant, versionIDs, offset, limit)
 	return pgx.CollectRows(rows, scanPassage)
 }
 

@@ -40,13 +40,18 @@ func (s *Space) Complete() bool { return s.Ready && s.FilledTo == s.End }
 
 // Spaces lists a base's spaces, the most recently used first.
 func Spaces(ctx context.Context, pool *pgxpool.Pool, base Base) ([]*Space, error) {
+	return SpacesOf(ctx, pool, base.Tenant, base.Name)
+}
+
+// SpacesOf is Spaces for several bases of a tenant.
+func SpacesOf(ctx context.Context, pool *pgxpool.Pool, tenant string, names ...string) ([]*Space, error) {
 	rows, _ := pool.Query(ctx, `
-		SELECT s.id, i.id, fingerprint, embedder, dimensions, ready, filled_to, next_ordinal, error, now() - failed_at, now() - used_at
+		SELECT i.name, s.id, i.id, fingerprint, embedder, dimensions, ready, filled_to, next_ordinal, error, now() - failed_at, now() - used_at
 		FROM knowledge_indexes i JOIN knowledge_spaces s ON s.index_id = i.id
-		WHERE i.tenant_id = $1 AND i.name = $2 ORDER BY used_at DESC`, base.Tenant, base.Name)
+		WHERE i.tenant_id = $1 AND i.name = ANY($2) ORDER BY used_at DESC`, tenant, names)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Space, error) {
-		s := &Space{Base: base}
-		return s, row.Scan(&s.ID, &s.indexID, &s.Fingerprint, &s.Embedder, &s.Dimensions, &s.Ready, &s.FilledTo, &s.End, &s.Error, &s.SinceFailure, &s.SinceUsed)
+		s := &Space{Base: Base{Tenant: tenant}}
+		return s, row.Scan(&s.Base.Name, &s.ID, &s.indexID, &s.Fingerprint, &s.Embedder, &s.Dimensions, &s.Ready, &s.FilledTo, &s.End, &s.Error, &s.SinceFailure, &s.SinceUsed)
 	})
 }
 
