@@ -8,6 +8,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 
 	"github.com/plinth/plinth/ent"
+	"github.com/plinth/plinth/ent/definition"
 	"github.com/plinth/plinth/ent/predicate"
 	entrun "github.com/plinth/plinth/ent/run"
 	"github.com/plinth/plinth/ent/version"
@@ -18,13 +19,18 @@ import (
 )
 
 // OfVersion finds the runs of the agent versions that have a number.
-// It looks their IDs up first, so that PostgreSQL knows how rare they are among runs.
+// It looks them up first, so that PostgreSQL knows how rare they are among runs, and can use the index by agent.
 func (e *Engine) OfVersion(ctx context.Context, number int) (predicate.Run, error) {
 	if number != int(int32(number)) {
 		return entrun.VersionIDIn(), nil
 	}
-	ids, err := e.DB.Ent.Version.Query().Where(version.Number(number)).IDs(ctx)
-	return entrun.VersionIDIn(ids...), err
+	versions, err := e.DB.Ent.Version.Query().Where(version.Number(number)).Select(version.FieldDefinitionID).
+		WithDefinition(func(of *ent.DefinitionQuery) { of.Select(definition.FieldName) }).All(ctx)
+	var ids, agents []string
+	for _, found := range versions {
+		ids, agents = append(ids, found.ID), append(agents, found.Edges.Definition.Name)
+	}
+	return entrun.And(entrun.AgentIn(agents...), entrun.VersionIDIn(ids...)), err
 }
 
 // CalledTool finds the runs with a finished call to a tool.

@@ -60,7 +60,8 @@ func (t trial) judge(ctx context.Context, ran *engine.Trial) (finding, error) {
 	return finding{status: Passed}, nil
 }
 
-// judgeCalls puts a judge's attempts in the call log, and so in usage. They are no part of the run, which has ended.
+// judgeCalls puts a judge's attempts in the call log, and so in usage. They are no part of the run, which has ended,
+// but have IDs like its calls', by which usage knows what it has summed.
 type judgeCalls struct {
 	client *ent.Client
 	run    *ent.Run
@@ -78,7 +79,7 @@ func (j *judgeCalls) Ended(result providers.Result) {
 		outcome = result.Err.Code
 	}
 	j.rows = append(j.rows, j.client.Call.Create().
-		SetID(id.New("judge")).SetRunID("").SetAgent(j.run.Agent).SetApplicationID(j.run.ApplicationID).SetUser(j.run.User).
+		SetID(id.New("spn")).SetRunID("").SetAgent(j.run.Agent).SetApplicationID(j.run.ApplicationID).SetUser(j.run.User).
 		SetKind(string(engine.KindModel)).SetName(j.model).SetOutcome(outcome).
 		SetStartedAt(j.began).SetDurationMs(time.Since(j.began).Seconds()*1000).SetFirstTokenMs(result.FirstToken.Seconds()*1000).
 		SetInputTokens(result.Usage.Input).SetOutputTokens(result.Usage.Output).SetCost(result.Cost))

@@ -73,7 +73,9 @@ func BenchmarkLists(b *testing.B) {
 	server.Apply(meteredAgents)
 	require.NoError(b, server.Do(startMutation("echo", "wait: true"), nil, nil))
 	fill(b, server)
-	server.Apply(`{kind: Agent, name: echo, graph: {nodes: {say: {steps: [{set: 2}]}}}}`)
+	for version := range 2 {
+		server.Apply(fmt.Sprintf(`{kind: Agent, name: agent7, graph: {nodes: {say: {steps: [{set: %d}]}}}}`, version))
+	}
 
 	ago := func(days int) string { return `"` + time.Now().AddDate(0, 0, -days).Format(time.RFC3339) + `"` }
 	runs := func(where string) string {

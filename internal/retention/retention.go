@@ -44,10 +44,12 @@ WITH old AS (
 )
 DELETE FROM runs WHERE id = ANY(ARRAY(SELECT id FROM old))`
 
-	// triesSQL removes the calls that people made to try a tool, which belong to no run.
-	triesSQL = `
+	// looseCallsSQL removes the calls that belong to no run: those that tried a tool and, once they are summed, a judge's.
+	looseCallsSQL = `
 DELETE FROM calls WHERE id = ANY(ARRAY(
-	SELECT id FROM calls WHERE tenant_id = @tenant AND started_at < @before AND run_id = '' LIMIT @batch FOR UPDATE SKIP LOCKED))`
+	SELECT id FROM calls WHERE tenant_id = @tenant AND started_at < @before AND run_id = ''
+		AND (kind <> 'MODEL' OR id < (SELECT 'spn_' || usage_mark FROM installation))
+	LIMIT @batch FOR UPDATE SKIP LOCKED))`
 
 	conversationsSQL = `
 DELETE FROM conversations WHERE id = ANY(ARRAY(
@@ -139,7 +141,7 @@ func Apply(ctx context.Context, db *store.DB, tenant string) (int, error) {
 
 func apply(ctx context.Context, db *store.DB, tenantID string) (runs int, err error) {
 	runs, err = removeAll(ctx, db, tenantID, runsSQL)
-	for _, statement := range []string{triesSQL, conversationsSQL, attachmentsSQL, suitesSQL} {
+	for _, statement := range []string{looseCallsSQL, conversationsSQL, attachmentsSQL, suitesSQL} {
 		if err == nil {
 			_, err = removeAll(ctx, db, tenantID, statement)
 		}

@@ -31,7 +31,7 @@ var (
 		since:  `runs WHERE id > 'run_' || @mark`,
 		ofRuns: func(table string) string { return `runs WHERE id = ANY(ARRAY(SELECT run_id FROM ` + table + `))` },
 	}
-	// A call's ID begins with its run's, so the primary key finds a run's calls.
+	// A call's ID begins with its run's, so the primary key finds a run's calls. One to a model outside a run has the same prefix.
 	calls = source{
 		columns: `SELECT tenant_id, application_id, agent, CASE kind WHEN 'MODEL' THEN name ELSE 'knowledge:' || name END AS model, started_at AS at,
 			outcome = 'ok' AS ok, outcome NOT IN ('ok', 'CANCELED') AS failed, input_tokens, output_tokens, cost, duration_ms AS ms FROM `,
