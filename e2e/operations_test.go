@@ -122,7 +122,7 @@ func TestABackupMovesAnInstallationToAnotherDatabase(t *testing.T) {
 	address := dbtest.EmptyURL(t) + "&pool_max_conns=6" // a setting that pg_restore does not know
 	whole, err := os.ReadFile(archive)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(archive+".cut", whole[:len(whole)-100], 0o600))
+	require.NoError(t, os.WriteFile(archive+".cut", whole[:len(whole)/2], 0o600))
 	require.Equal(t, 1, after.run("restore", archive+".cut", "--database-url", address).wait())
 	after.ok("restore", archive, "--database-url", address)
 	after.serve("--database-url", address)
