@@ -86,7 +86,12 @@ func (s *Server) startParts(ctx context.Context, config Config, own *extension.S
 	maps.Copy(queues, knowledge.Queues())
 	maps.Copy(queues, release.Queues())
 	api.Canaries.AddWorkers(workers, queues)
-	return s.startJobs(ctx, api.DB, workers, queues)
+	queues[river.QueueDefault] = river.QueueConfig{MaxWorkers: 16}
+	jobs, err := api.DB.StartJobs(ctx, workers, queues, config.Logger)
+	if err == nil {
+		s.onDrain(jobs.StopAndCancel) // a canceled job is tried again, here or on another server
+	}
+	return err
 }
 
 // openedRanges gives the default tenant, which is the operator's own, every private range.

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -172,7 +173,7 @@ func (r *run) inlineImages(ctx context.Context, messages []providers.Message) ([
 			}
 			mediaType, data, err := r.engine.readAttachment(r.ctx, url)
 			for err != nil && !errors.Is(err, pgx.ErrNoRows) {
-				if err := sleep(ctx, outagePause); err != nil {
+				if err := clock.Sleep(ctx, outagePause); err != nil {
 					return nil, err
 				}
 				mediaType, data, err = r.engine.readAttachment(r.ctx, url)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/plinth/plinth/ent"
+	"github.com/plinth/plinth/internal/clock"
 )
 
 // endingColumns are a run's ID, and then what changes when it ends.
@@ -78,7 +79,7 @@ var callColumns = []column[callRow]{
 	columnOf("outcome", "text", callRow.outcome),
 	columnOf("started_at", "timestamptz", func(c callRow) time.Time { return time.UnixMicro(c.Start) }),
 	columnOf("duration_ms", "float8", func(c callRow) float64 { return float64(c.End-c.Start) / 1000 }),
-	columnOf("first_token_ms", "float8", func(c callRow) float64 { return milliseconds(c.firstToken) }),
+	columnOf("first_token_ms", "float8", func(c callRow) float64 { return clock.Milliseconds(c.firstToken) }),
 	columnOf("input_tokens", "int8", func(c callRow) int { return c.InputTokens }),
 	columnOf("output_tokens", "int8", func(c callRow) int { return c.OutputTokens }),
 	columnOf("cost", "float8", func(c callRow) float64 { return c.Cost }),
@@ -90,5 +91,3 @@ func (c callRow) outcome() string {
 	}
 	return "ok"
 }
-
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

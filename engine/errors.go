@@ -17,7 +17,6 @@ const (
 	CodeRejected       = "REJECTED"
 	CodeSchema         = "SCHEMA_VIOLATION"
 	CodeInvalidOutput  = "INVALID_OUTPUT"
-	CodeNoMatch        = "NO_MATCH"
 	CodeUnknownTool    = "UNKNOWN_TOOL"
 	CodeBadArguments   = "INVALID_ARGUMENTS"
 	CodeNotInteractive = "NOT_INTERACTIVE"

@@ -12,6 +12,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	entrun "github.com/plinth/plinth/ent/run"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/providers"
@@ -91,7 +92,7 @@ func (e *Engine) events(ctx context.Context, row *ent.Run, after int, withSpans 
 				// The reply is rebuilt from the first row on, whatever the subscriber has seen.
 				rows, err := e.readJournal(ctx, row.TenantID, runID, s.seq, eventPage)
 				if err != nil {
-					_ = sleep(ctx, 5*outagePause) // the loop sees an ended context
+					_ = clock.Sleep(ctx, 5*outagePause) // the loop sees an ended context
 					continue
 				}
 				for _, row := range rows {

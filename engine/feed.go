@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/jsonx"
 )
 
@@ -199,7 +200,7 @@ func (f *feed) serve(ctx context.Context) {
 			f.engine.report("relay a run", f.engine.DB.Bus.Publish(ctx, topicRelay, jsonx.Text(n)))
 		}
 		f.tails.publish(ctx, f.engine)
-		_ = sleep(ctx, relayInterval) // the loop sees an ended context
+		_ = clock.Sleep(ctx, relayInterval) // the loop sees an ended context
 	}
 }
 

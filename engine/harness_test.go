@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -26,6 +27,7 @@ func newHarness(t *testing.T, config Config) *harness {
 	h := &harness{ctx: dbtest.Tenant(t, db)}
 	config.DB, config.Resolver, config.Tools = db, h, tools.New(tools.Config{DB: db})
 	t.Cleanup(config.Tools.Close)
+	config.Log = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	h.Engine = New(config)
 	require.NoError(t, h.Open(t.Context()))
 	t.Cleanup(func() { h.Drain(t.Context()) })

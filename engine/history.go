@@ -12,6 +12,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/conversation"
 	entrun "github.com/plinth/plinth/ent/run"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/providers"
 	"github.com/plinth/plinth/spec"
@@ -115,7 +116,7 @@ func (e *Engine) readTurns(ctx context.Context, tenantID, conversationID, after,
 		page, err := pgx.CollectRows(rows, scanTurn)
 		if err != nil {
 			e.Log.Debug("trying a conversation's history again", "conversation", conversationID, "error", err)
-			if err := sleep(ctx, outagePause); err != nil {
+			if err := clock.Sleep(ctx, outagePause); err != nil {
 				return nil, err
 			}
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	entrun "github.com/plinth/plinth/ent/run"
 	"github.com/plinth/plinth/ent/wait"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
 )
@@ -143,7 +144,7 @@ func (r *run) transact(work func(ctx context.Context, tx *store.Tx, canceled boo
 		case refused(err):
 			r.drop(err)
 			return errDropped
-		case errors.Is(err, errDropped) || closed(r.gone) || sleep(ctx, outagePause) != nil:
+		case errors.Is(err, errDropped) || closed(r.gone) || clock.Sleep(ctx, outagePause) != nil:
 			r.drop(errDropped)
 			return errDropped
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/id"
 )
 
@@ -48,7 +49,7 @@ func (l *lease) extend(current string, asked time.Time) {
 }
 
 func (l *lease) serve(ctx context.Context) {
-	for pause := l.engine.LeaseTTL / 4; sleep(ctx, pause) == nil; {
+	for pause := l.engine.LeaseTTL / 4; clock.Sleep(ctx, pause) == nil; {
 		pause = l.engine.LeaseTTL / 4
 		if err := l.renew(ctx); err != nil {
 			l.engine.Log.Debug("cannot renew the server's lease", "error", err)
@@ -100,7 +101,7 @@ func (l *lease) confirm(ctx context.Context, owner string) error {
 		if safe {
 			return nil
 		}
-		if err := sleep(ctx, outagePause); err != nil {
+		if err := clock.Sleep(ctx, outagePause); err != nil {
 			return err
 		}
 	}

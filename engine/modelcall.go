@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	entrun "github.com/plinth/plinth/ent/run"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/providers"
 )
@@ -117,7 +118,7 @@ func (m *modelCall) Ended(result providers.Result) {
 		return
 	}
 	a := &m.attributes
-	a.FirstTokenMs, a.CacheHit, a.ResponseModel, a.FinishReason = milliseconds(result.FirstToken), result.CacheHit, result.ResponseModel, result.FinishReason
+	a.FirstTokenMs, a.CacheHit, a.ResponseModel, a.FinishReason = clock.Milliseconds(result.FirstToken), result.CacheHit, result.ResponseModel, result.FinishReason
 	a.CachedInputTokens, a.ReasoningTokens = result.Usage.CachedInput, result.Usage.Reasoning
 	m.run.annotate(m.last, a)
 	m.run.mu.Lock()

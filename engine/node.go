@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/schema"
@@ -156,7 +157,7 @@ func (r *run) retryable(ctx context.Context, err error) bool {
 
 func (r *run) retry(ctx context.Context, failed *span, pause time.Duration) (*span, error) {
 	r.flush()
-	if err := sleep(ctx, pause); err != nil {
+	if err := clock.Sleep(ctx, pause); err != nil {
 		return nil, err
 	}
 	return r.begin(ctx, failed.parent, failed.shape)
@@ -185,13 +186,4 @@ func (s *step) run(ctx context.Context, own *span, sc *scope, mustMatch *schema.
 		}
 		return output, conform(mustMatch, output, "the node's output")
 	})
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/plinth/plinth/ent"
 	entrun "github.com/plinth/plinth/ent/run"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -224,7 +225,7 @@ func TestRandomGraphsAgreeWithASequentialEvaluatorAndSurviveCuts(t *testing.T) {
 		in := input.(map[string]any)
 		ledger.Store(in["path"], true)
 		if delay, slow := in["delay"].(int64); slow {
-			return in["value"], sleep(ctx, time.Duration(delay)*time.Microsecond)
+			return in["value"], clock.Sleep(ctx, time.Duration(delay)*time.Microsecond)
 		}
 		if in["value"].(int64)%in["divisor"].(int64) == 0 {
 			return nil, fault.New("BROKEN", "a multiple")

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/plinth/plinth/ent/wait"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -19,7 +20,7 @@ const sweepBatch = 500
 // does it, and doing any of it twice is harmless.
 func (e *Engine) sweep(ctx context.Context) {
 	failing := false
-	for round := 0; sleep(ctx, e.LeaseTTL/16) == nil; round++ {
+	for round := 0; clock.Sleep(ctx, e.LeaseTTL/16) == nil; round++ {
 		chores := []func(context.Context) error{e.expireLeases, e.requeueOrphans, e.expireWaits}
 		if round%4 == 0 {
 			chores = append(chores, e.requeueStrays, e.claimForgotten)

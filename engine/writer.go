@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 const (
@@ -115,7 +117,7 @@ func (w *writer) write(ctx context.Context, parcels []*parcel) {
 			w.engine.Log.Warn("cannot write the journal; runs pause until the database answers", "error", err)
 		}
 		w.disconnect()
-		_ = sleep(ctx, outagePause) // the loop sees an ended context
+		_ = clock.Sleep(ctx, outagePause) // the loop sees an ended context
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/plinth/plinth/ent/evaluation"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/dbtest"
 	"github.com/plinth/plinth/internal/tenancy"
 	"github.com/plinth/plinth/knowledge/chunk"
@@ -94,7 +95,7 @@ func BenchmarkKeywordSearch(b *testing.B) {
 			between := time.Now()
 			_, err = t.DB.Pool.Exec(ctx, `SELECT text FROM baseline WHERE words @@ $1::tsquery ORDER BY ts_rank(words, $1::tsquery) DESC LIMIT 10`, anyWord)
 			require.NoError(b, err)
-			ours, theirs = append(ours, milliseconds(between.Sub(started))), append(theirs, milliseconds(time.Since(between)))
+			ours, theirs = append(ours, clock.Milliseconds(between.Sub(started))), append(theirs, clock.Milliseconds(time.Since(between)))
 		}
 	}
 	b.ReportMetric(median(ours), "bm25-ms")
@@ -114,7 +115,7 @@ func BenchmarkVectorRecall(b *testing.B) {
 			started := time.Now()
 			result, err := t.search(ctx, t.base, query{text: q.Text, topK: cutoff, upTo: Vector})
 			require.NoError(b, err)
-			times = append(times, milliseconds(time.Since(started)))
+			times = append(times, clock.Milliseconds(time.Since(started)))
 			require.NoError(b, index.Read(ctx, t.DB.Pool, t.base.key, func(reader *index.Reader) error {
 				exact, err := reader.NearestExact(ctx, space, t.Models.(*topics).vector(q.Text), nil, cutoff)
 				for _, hit := range result.Legs[0].hits[:cutoff] {

@@ -13,6 +13,7 @@ import (
 	"github.com/plinth/plinth/ent/evaluation"
 	"github.com/plinth/plinth/internal/access"
 	"github.com/plinth/plinth/internal/audit"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -219,7 +220,7 @@ func (t *trial) measure(ctx context.Context) (scores []*Score, err error) {
 			if err != nil {
 				return nil, err
 			}
-			times[j] = milliseconds(time.Since(started))
+			times[j] = clock.Milliseconds(time.Since(started))
 			gains := t.Gains[q.id()]
 			score.NdcgAt10 += ndcg(ranking, gains, cutoff)
 			score.HitAt1 += hit(ranking, gains, 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/plinth/plinth/ent/document"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -113,25 +114,16 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 		if !fault.Is(err, fault.RateLimited) || pause > 2*time.Minute {
 			return result, err
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, pause) != nil {
 			return result, ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }
 
 // sweep runs on every server, and doing any of it twice is harmless.
 func (s *Service) sweep() {
-	ticker := time.NewTicker(s.SweepInterval)
-	defer ticker.Stop()
-	for ctx := s.life; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			s.warn(ctx, "tend the knowledge bases", errors.Join(s.DB.RescueJobs(ctx, slices.Collect(maps.Keys(Queues()))...), s.expireDue(ctx), s.tendSpaces(ctx)))
-		}
+	for ctx := s.life; clock.Sleep(ctx, s.SweepInterval) == nil; {
+		s.warn(ctx, "tend the knowledge bases", errors.Join(s.DB.RescueJobs(ctx, slices.Collect(maps.Keys(Queues()))...), s.expireDue(ctx), s.tendSpaces(ctx)))
 	}
 }
 

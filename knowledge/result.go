@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/knowledge/index"
 )
 
@@ -61,10 +62,8 @@ type Candidate struct {
 }
 
 func (r *search) addLeg(stage Stage, hits []index.Hit, started time.Time) {
-	r.result.Legs = append(r.result.Legs, &Leg{Stage: stage, DurationMs: milliseconds(time.Since(started)), hits: hits})
+	r.result.Legs = append(r.result.Legs, &Leg{Stage: stage, DurationMs: clock.Milliseconds(time.Since(started)), hits: hits})
 }
-
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // PassageID is the same for as long as the version is kept.
 func PassageID(passage *index.Passage) string {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 // maxRetryAfter is the longest that the last model may ask a run to wait.
@@ -88,14 +90,5 @@ func (j *job) backOff(ctx context.Context, failure *Failure, last bool) bool {
 	if deadline, ok := ctx.Deadline(); failure.RetryAfter > limit || ok && wait >= time.Until(deadline) {
 		return false
 	}
-	return sleep(ctx, wait)
-}
-
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return clock.Sleep(ctx, wait) == nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/plinth/plinth/engine"
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -81,6 +82,6 @@ func (j *judgeCalls) Ended(result providers.Result) {
 	j.rows = append(j.rows, j.client.Call.Create().
 		SetID(id.New("spn")).SetRunID("").SetAgent(j.run.Agent).SetApplicationID(j.run.ApplicationID).SetUser(j.run.User).
 		SetKind(string(engine.KindModel)).SetName(j.model).SetOutcome(outcome).
-		SetStartedAt(j.began).SetDurationMs(time.Since(j.began).Seconds()*1000).SetFirstTokenMs(result.FirstToken.Seconds()*1000).
+		SetStartedAt(j.began).SetDurationMs(clock.Milliseconds(time.Since(j.began))).SetFirstTokenMs(clock.Milliseconds(result.FirstToken)).
 		SetInputTokens(result.Usage.Input).SetOutputTokens(result.Usage.Output).SetCost(result.Cost))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/plinth/plinth/engine"
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/store"
@@ -71,16 +72,9 @@ func (p *Pipeline) AddWorkers(workers *river.Workers) {
 
 // sweep runs on every server, and doing any of it twice is harmless.
 func (p *Pipeline) sweep(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			if err := errors.Join(p.db.RescueJobs(ctx, caseQueue), p.runDueSchedules(ctx)); err != nil && ctx.Err() == nil {
-				p.log.Warn("cannot tend suites and schedules", "error", err)
-			}
+	for clock.Sleep(ctx, sweepInterval) == nil {
+		if err := errors.Join(p.db.RescueJobs(ctx, caseQueue), p.runDueSchedules(ctx)); err != nil && ctx.Err() == nil {
+			p.log.Warn("cannot tend suites and schedules", "error", err)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/plinth/plinth/ent/rollout"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -59,7 +60,7 @@ func (rs *Rollouts) schedule(ctx context.Context) {
 			return
 		case job := <-rs.failing:
 			rs.warn(ctx, "queue a rollout's analysis", rs.db.Tx(ctx, func(tx *store.Tx) error { return job.enqueue(ctx, tx) }))
-			pause(ctx, hurriedAnalysis)
+			_ = clock.Sleep(ctx, hurriedAnalysis) // the loop sees an ended context
 			continue
 		case <-rs.changed:
 		case <-due:

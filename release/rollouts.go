@@ -11,6 +11,7 @@ import (
 	"github.com/plinth/plinth/ent/rollout"
 	entrun "github.com/plinth/plinth/ent/run"
 	"github.com/plinth/plinth/internal/bus"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
@@ -199,7 +200,7 @@ func (rs *Rollouts) Watch(ctx context.Context, id string) (<-chan *Rollout, erro
 				case <-ctx.Done():
 				}
 			}
-			if latest.EndedAt != nil || !pause(ctx, rolloutWatchInterval) {
+			if latest.EndedAt != nil || clock.Sleep(ctx, rolloutWatchInterval) != nil {
 				return
 			}
 			// The stream outlasts a database outage.
@@ -209,14 +210,4 @@ func (rs *Rollouts) Watch(ctx context.Context, id string) (<-chan *Rollout, erro
 		}
 	}()
 	return changes, nil
-}
-
-// pause reports whether ctx outlasted the time.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

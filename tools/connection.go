@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/tools/mcpclient"
 )
@@ -155,16 +156,9 @@ func (l *link) retireWhere(unwanted func(*connection) bool) {
 
 // sweep closes sessions that are idle, or that no definition or grant stands behind any more.
 func (r *Registry) sweep() {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-r.life.Done():
-			return
-		case now := <-ticker.C:
-			for _, found := range r.links.Range {
-				found.(*link).sweep(now)
-			}
+	for clock.Sleep(r.life, sweepInterval) == nil {
+		for _, found := range r.links.Range {
+			found.(*link).sweep(time.Now())
 		}
 	}
 }

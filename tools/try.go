@@ -8,6 +8,7 @@ import (
 
 	"github.com/plinth/plinth/internal/access"
 	"github.com/plinth/plinth/internal/audit"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/id"
 	"github.com/plinth/plinth/internal/jsonx"
@@ -58,7 +59,7 @@ func (r *Registry) Try(ctx context.Context, input TryInput) (*Attempt, error) {
 		}
 		outcome = attempt.Error.Code
 	}
-	attempt.DurationMs = float64(time.Since(started).Microseconds()) / 1000
+	attempt.DurationMs = clock.Milliseconds(time.Since(started))
 	return attempt, r.config.DB.Ent.Call.Create().
 		SetID(attempt.ID).SetRunID("").SetAgent("").SetApplicationID(caller.ApplicationID).SetUser(input.User).
 		SetKind("TOOL").SetName(tool.Name).SetOutcome(outcome).SetStartedAt(started).SetDurationMs(attempt.DurationMs).

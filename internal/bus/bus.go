@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 // MaxPayload leaves room for the envelope within NOTIFY's 8,000 bytes.
@@ -126,12 +128,7 @@ func (b *Bus) listen(ctx context.Context, conn *pgx.Conn) {
 
 // reconnect returns nil once the bus is closed.
 func (b *Bus) reconnect(ctx context.Context) *pgx.Conn {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(reconnectDelay):
-		}
+	for clock.Sleep(ctx, reconnectDelay) == nil {
 		conn, err := b.connect(ctx)
 		if err != nil {
 			continue
@@ -144,6 +141,7 @@ func (b *Bus) reconnect(ctx context.Context) *pgx.Conn {
 		}
 		return conn
 	}
+	return nil
 }
 
 func (b *Bus) receive(ctx context.Context, conn *pgx.Conn) error {

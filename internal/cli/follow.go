@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/gqlclient"
 )
@@ -43,10 +44,8 @@ func reconnecting(ctx context.Context, listen func() (heard bool, err error)) er
 		if !fault.Is(err, fault.Unavailable) || time.Since(lostAt) > reconnectPatience {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, reconnectInterval) != nil {
 			return ctx.Err()
-		case <-time.After(reconnectInterval):
 		}
 	}
 }

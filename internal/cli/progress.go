@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 const (
@@ -43,10 +45,8 @@ func (a *app) poll(ctx context.Context, check func(*progressBar) (over bool, err
 		if over, err := check(bar); over || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, pause) != nil {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

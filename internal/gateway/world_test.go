@@ -150,7 +150,9 @@ func (s scope) follow(recipe string) string {
 		if role.String() == by {
 			answer := caller.operate(operation)
 			require.Empty(s.t, answer.Errors, operation)
-			s.settle()
+			if strings.Contains(operation, "knowledgeBase") { // the other recipes have done their work when they answer
+				s.settle()
+			}
 			return lastText(s.t, answer.Data)
 		}
 	}

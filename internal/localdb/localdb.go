@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 const (
@@ -210,7 +212,7 @@ func (db *DB) supervise(lifetime context.Context, running *postmaster) {
 
 // relaunch gives nil only when the lifetime has ended.
 func (db *DB) relaunch(lifetime context.Context) *postmaster {
-	for wait := 100 * time.Millisecond; pause(lifetime, wait) == nil; wait = min(2*wait, 10*time.Second) {
+	for wait := 100 * time.Millisecond; clock.Sleep(lifetime, wait) == nil; wait = min(2*wait, 10*time.Second) {
 		running, err := db.launch(lifetime)
 		if err == nil {
 			return running

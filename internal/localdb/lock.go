@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 var errLocked = errors.New("locked by another process")
@@ -33,19 +35,10 @@ func awaitLock(ctx context.Context, dir string) (*os.File, error) {
 		if !errors.Is(err, errLocked) {
 			return folder, err
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return nil, err
 		}
 	}
 }
 
 const pollInterval = 20 * time.Millisecond
-
-func pause(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
-}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/plinth/plinth/internal/clock"
 )
 
 // watchScript stops PostgreSQL when its input ends, which the kernel sees to
@@ -91,7 +93,7 @@ func (db *DB) awaitReady(ctx context.Context, running *postmaster) error {
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code != startingUp {
 			return fmt.Errorf("connect to the private PostgreSQL: %w", refusal)
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

@@ -10,22 +10,26 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 )
 
-const (
-	jobFetchCooldown = 5 * time.Millisecond
-	// A job inserted within the cooldown sends no wake-up, and waits for the next poll.
-	jobPollInterval = 200 * time.Millisecond
-)
-
 // StartJobs works the queues until the returned client is stopped.
 func (db *DB) StartJobs(ctx context.Context, workers *river.Workers, queues map[string]river.QueueConfig, log *slog.Logger) (*river.Client[pgx.Tx], error) {
 	client, err := river.NewClient(riverpgxv5.New(db.Pool), &river.Config{
-		ID: db.ProcessID, Workers: workers, Queues: queues, Logger: log,
-		FetchCooldown: jobFetchCooldown, FetchPollInterval: jobPollInterval,
+		ID:      db.ProcessID, // ties a job to its server's connections
+		Workers: workers, Queues: queues, Logger: slog.New(warningsOnly{log.Handler()}),
+		// A notice of a new job can be swallowed by the cooldown, so the poll must be short too.
+		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: 200 * time.Millisecond,
+		CompletedJobRetentionPeriod: time.Hour,
 	})
 	if err != nil {
 		return nil, err
 	}
 	return client, client.Start(context.WithoutCancel(ctx))
+}
+
+// warningsOnly keeps River's routine reports out of the log.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
 
 // RescueJobs frees the queues' jobs whose servers have no connection left. River has no

@@ -10,6 +10,7 @@ import (
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/ent/auditentry"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/providers"
@@ -66,7 +67,7 @@ func (m *Monitor) Test(ctx context.Context, name string) (*TestResult, error) {
 	}
 	failure := cmp.Or(result.Err, &fault.Error{})
 	return &TestResult{
-		OK: result.Err == nil, DurationMs: milliseconds(time.Since(began)), ResponseModel: result.ResponseModel,
+		OK: result.Err == nil, DurationMs: clock.Milliseconds(time.Since(began)), ResponseModel: result.ResponseModel,
 		Code: failure.Code, Message: failure.Message,
 	}, nil
 }

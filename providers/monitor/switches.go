@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/plinth/plinth/internal/audit"
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
 	"github.com/plinth/plinth/providers"
@@ -64,7 +65,7 @@ func (l *SwitchLog) Record(s providers.Switch) {
 		return
 	}
 	l.newest[like] = &Switch{
-		Route: s.Route, From: s.From, To: s.To, Reason: s.Reason, Message: s.Message, RunID: s.RunID, SpentMs: milliseconds(s.Spent), Count: 1,
+		Route: s.Route, From: s.From, To: s.To, Reason: s.Reason, Message: s.Message, RunID: s.RunID, SpentMs: clock.Milliseconds(s.Spent), Count: 1,
 	}
 	l.pending[s.Tenant] = append(l.pending[s.Tenant], l.newest[like])
 	l.schedule()
@@ -138,5 +139,3 @@ func (l *SwitchLog) write(ctx context.Context, entries []*Switch) error {
 		return nil
 	})
 }
-
-func milliseconds(duration time.Duration) float64 { return float64(duration.Microseconds()) / 1000 }

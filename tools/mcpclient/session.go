@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/plinth/plinth/internal/clock"
 	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/jsonx"
 )
@@ -143,12 +144,10 @@ func (s *Session) negotiate(over string) (*mcp.InitializeResult, error) {
 func (s *Session) subscribe() {
 	for pause := minListenPause; ; pause = min(2*pause, maxListenPause) {
 		_ = s.client.Listen(s.life, mcp.SubscriptionFilter{ToolsListChanged: true}) // tried again, whatever ended it
-		select {
-		case <-s.life.Done():
+		if clock.Sleep(s.life, pause) != nil {
 			return
-		case <-time.After(pause):
-			s.noteChange() // a notification may have been missed
 		}
+		s.noteChange() // a notification may have been missed
 	}
 }
 
