@@ -18,6 +18,11 @@ func (r *Router) Check(ctx context.Context, tenant, name string) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
+	return r.CheckIn(ctx, tenant, set, name)
+}
+
+// CheckIn is Check for the version that a set holds.
+func (r *Router) CheckIn(ctx context.Context, tenant string, set *spec.Set, name string) (Result, error) {
 	model := set.Models[name]
 	if model == nil || set.Archived[spec.Key{Kind: spec.KindModel, Name: name}] {
 		return Result{}, fault.New(fault.NotFound, "there is no Model named %q", name)

@@ -1,8 +1,10 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -12,8 +14,10 @@ import (
 	"github.com/plinth/plinth/ent/application"
 	"github.com/plinth/plinth/ent/caseresult"
 	"github.com/plinth/plinth/internal/access"
+	"github.com/plinth/plinth/internal/fault"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
+	"github.com/plinth/plinth/providers"
 )
 
 // maxAttempts covers lost servers and database errors. Whatever a case itself does is a result.
@@ -108,15 +112,48 @@ func (p *Pipeline) runSides(ctx context.Context, row *ent.CaseResult) (found out
 	if row.Change == caseresult.ChangeDropped {
 		t.owner = baseline
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, both := errgroup.WithContext(ctx)
 	changed := t
 	for name, model := range candidate.Definitions.Models {
 		if !reflect.DeepEqual(model, baseline.Definitions.Models[name]) {
 			changed.changedModels = append(changed.changedModels, name)
 		}
 	}
-	group.Go(func() (err error) { found.Candidate, err = changed.repeat(ctx, candidate); return err })
-	group.Go(func() (err error) { found.Baseline, err = t.repeat(ctx, baseline); return err })
-	err = group.Wait()
-	return found, err
+	group.Go(func() (err error) { found.Candidate, err = changed.repeat(both, candidate); return err })
+	group.Go(func() (err error) { found.Baseline, err = t.repeat(both, baseline); return err })
+	if err := group.Wait(); err != nil || found.Candidate.Status != Passed {
+		return found, err
+	}
+	return found, changed.tryUncalledModels(ctx, row, found.Candidate)
+}
+
+// tryUncalledModels gives one small call to each changed model that a subject's first case did not reach,
+// such as a route's backup. Otherwise an outage of the primary would be the first to try it.
+func (t trial) tryUncalledModels(ctx context.Context, row *ent.CaseResult, outcome *Outcome) error {
+	set := t.owner.Definitions
+	uncalled := slices.DeleteFunc(slices.Sorted(slices.Values(t.changedModels)), func(name string) bool {
+		return row.Change == caseresult.ChangeDropped || outcome.ResponseModels[name+" "+set.Models[name].ID] != ""
+	})
+	if len(uncalled) == 0 {
+		return nil
+	}
+	earlier := caseresult.And(caseresult.SuiteID(row.SuiteID), caseresult.Subject(row.Subject), caseresult.PositionLT(row.Position))
+	if later, err := t.db.Ent.CaseResult.Query().Where(earlier).Exist(ctx); later || err != nil {
+		return err
+	}
+	for _, name := range uncalled {
+		result, err := t.models.CheckIn(ctx, row.TenantID, set, name)
+		failure := cmp.Or(result.Err, fault.As(err))
+		if failure == nil && err != nil {
+			return err
+		}
+		if outcome.Cost += result.Cost; failure != nil {
+			outcome.Failures = append(outcome.Failures, "the changed Model "+name+" fails a test call: "+failure.Message)
+			if outcome.Status = Error; failure.Code == providers.CodeBadRequest {
+				outcome.Status = Failed
+			}
+			return nil
+		}
+	}
+	return nil
 }

@@ -207,3 +207,26 @@ func TestABackupsAnswerIsNoVerdictOnTheModelThatWasDown(t *testing.T) {
 	backupDiffers.Store(true)
 	require.Equal(t, "ERROR", m.test("Agent/desk@prod").Status)
 }
+
+func TestTheGateTriesAChangedBackupThatNoCaseReaches(t *testing.T) {
+	m := newTeam(t)
+	var backupCalls atomic.Int32
+	m.script(func(r scripted.Request) scripted.Reply {
+		if r.Model != "chat-1" {
+			backupCalls.Add(1)
+		}
+		return scripted.Reply{Text: "hello", Status: map[string]int{"misspelt": http.StatusNotFound, "down": http.StatusServiceUnavailable}[r.Model]}
+	})
+	const routed = `
+- {kind: Model, name: backup, provider: vendor, id: %s}
+- {kind: ModelRoute, name: route, rules: [{models: [chat, backup]}]}
+- {kind: Agent, name: desk, model: route, cases: [{name: one, input: {message: hi}}, {name: two, input: {message: hi}}]}`
+	m.release(fmt.Sprintf(routed, "old"))
+	m.release(fmt.Sprintf(routed, "new"))
+	require.EqualValues(t, 1, backupCalls.Load())
+
+	refused := m.ship(fmt.Sprintf(routed, "misspelt"))
+	require.Equal(t, []string{"FAILED", "FAILED"}, []string{refused.Status, refused.Gate.Status})
+	require.Contains(t, refused.Gate.Results[0].Candidate.Failures[0], "the changed Model backup fails a test call")
+	require.Equal(t, "ERROR", m.ship(fmt.Sprintf(routed, "down")).Gate.Status)
+}
