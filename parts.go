@@ -62,7 +62,7 @@ func (s *Server) startParts(ctx context.Context, config Config, own *extension.S
 		DB: api.DB, Resolver: catalog, Models: router, Tools: registry, Scripts: scripts,
 		Functions: own.Functions, ContextStrategies: own.Context, BeforeRun: own.BeforeRun,
 		MaxActiveRuns: config.MaxActiveRuns, Log: config.Logger,
-		Limits: api.Limiter, Observers: append(s.telemetry.Observers(), s.afterRun(own.AfterRun)),
+		Limits: api.Limiter, Observers: append(s.telemetry.Observers(), s.afterRun(own.AfterRun)), TraceParentOf: s.telemetry.ParentOf,
 	})
 	api.Releases = release.NewPipeline(catalog, api.Engine, router, config.Logger)
 	s.onClose(api.Releases.Close)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/plinth/plinth/ent"
 	"github.com/plinth/plinth/internal/fault"
+	"github.com/plinth/plinth/internal/outbound"
 )
 
 // Ended is a run whose end is stored.
@@ -24,11 +25,25 @@ func WithTraceParent(ctx context.Context, header string) context.Context {
 }
 
 // TraceParent is the W3C header that the run's caller sent, or "".
-func (e *Ended) TraceParent() string {
-	if e.Run.ReplayOfID != nil { // it was given what the original was
+func (e *Ended) TraceParent() string { return e.run.traceParent() }
+
+func (r *run) traceParent() string {
+	if r.ReplayOfID != nil { // it was given what the original was
 		return ""
 	}
-	return e.run.given.TraceParent
+	return r.given.TraceParent
+}
+
+// traced passes the caller's trace on to what a span calls.
+func (r *run) traced(ctx context.Context, s *span) context.Context {
+	header := r.traceParent()
+	if header == "" {
+		return ctx
+	}
+	if r.engine.TraceParentOf != nil {
+		header = r.engine.TraceParentOf(header, spanID(r.ID, s.N))
+	}
+	return outbound.WithTraceParent(ctx, header)
 }
 
 // Spans gives the whole trace, parents before children, or only its calls: the spans that are not FLOW.

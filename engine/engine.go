@@ -38,6 +38,8 @@ type Config struct {
 	Splitter Splitter
 	// Observers hear of each run that ends here, before its caller does. They must not block.
 	Observers []func(*Ended)
+	// TraceParentOf turns a caller's W3C header into the one that a span's calls carry. With nil they carry the caller's.
+	TraceParentOf func(callers, spanID string) string
 	// ContextStrategies are by the name that an agent gives.
 	ContextStrategies map[string]ContextStrategy
 	// BeforeRun may refuse a request to start a run.

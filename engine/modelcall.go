@@ -69,7 +69,7 @@ func (r *run) observe(ctx context.Context, parent *span, sh shape, input modelIn
 	}
 	sh.Kind = KindModel
 	m := &modelCall{run: r, parent: parent, shape: sh, input: input}
-	m.ctx, m.abort = context.WithCancelCause(ctx)
+	m.ctx, m.abort = context.WithCancelCause(r.traced(ctx, parent))
 	defer m.abort(nil)
 
 	call.Tenant, call.RunID, call.Definitions, call.Input, call.Observer = r.TenantID, r.ID, r.tools.Definitions, r.input, m

@@ -193,7 +193,7 @@ func (u *toolUse) call(ctx context.Context) (any, error) {
 		for first.prior != nil {
 			first = first.prior
 		}
-		return u.tool.Call(ctx, u.scope(ctx, own), u.args, spanID(r.ID, first.N))
+		return u.tool.Call(r.traced(ctx, own), u.scope(ctx, own), u.args, spanID(r.ID, first.N))
 	})
 }
 

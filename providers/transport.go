@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/plinth/plinth/internal/jsonx"
+	"github.com/plinth/plinth/internal/outbound"
 )
 
 const (
@@ -31,6 +32,7 @@ type Transport struct {
 func (t Transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	request := original.Clone(original.Context())
 	maps.Copy(request.Header, t.Target.header)
+	outbound.PassTrace(request.Context(), request.Header)
 	if extra := t.Target.Model.Parameters.Extra; len(t.Fields)+len(extra) > 0 {
 		if err := patchBody(request, t.Fields, extra); err != nil {
 			return nil, Failf(CodeBadRequest, "the request cannot be encoded: %v", err)

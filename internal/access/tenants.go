@@ -97,6 +97,11 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 		if target.Name == DefaultTenant && input.Disabled != nil && *input.Disabled {
 			return fault.New(fault.Invalid, "the tenant %s is the operators' own, and cannot be disabled", DefaultTenant)
 		}
+		if input.TimeZone != nil && *input.TimeZone != target.TimeZone {
+			if err := mayMoveMidnight(ctx, tx, target.ID); err != nil {
+				return err
+			}
+		}
 		update := target.Update().SetNillableDisabled(input.Disabled)
 		if err := input.applyTo(update); err != nil {
 			return err
@@ -111,6 +116,16 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 			map[string]any{"timeZone": updated.TimeZone, "privateRanges": updated.PrivateRanges, "disabled": updated.Disabled})
 	})
 	return updated, err
+}
+
+// mayMoveMidnight keeps an admin from renewing an operator's budget every hour, by moving to the zone whose day ends next.
+func mayMoveMidnight(ctx context.Context, tx *store.Tx, tenantID string) error {
+	var budgeted bool
+	err := tx.SQL.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM limits WHERE tenant_id = $1 AND locked AND period <> '')`, tenantID).Scan(&budgeted)
+	if err == nil && budgeted && !From(ctx).Operator {
+		return fault.New(fault.Forbidden, "an operator has set a budget by this tenant's days, so only an operator may change its time zone")
+	}
+	return err
 }
 
 func (input UpdateTenantInput) applyTo(update *ent.TenantUpdateOne) error {

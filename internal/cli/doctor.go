@@ -169,7 +169,7 @@ func (a *app) examineDatabase(ctx context.Context, where storage, found *finding
 func (a *app) connect(ctx context.Context, where storage) (db *store.DB, version string, err error) {
 	if where.url == "" {
 		if where.url, _, err = localdb.Attach(ctx, localdb.Config{Dir: a.dataDir, BinDir: where.postgresBin}); err != nil {
-			return nil, "", fmt.Errorf("%w: start `plinth serve`, or give --database-url", err)
+			return nil, "", fmt.Errorf("%w: start `plinth serve` or, if the server has a --database-url, give the same here", err)
 		}
 	}
 	if db, err = store.Open(ctx, where.url, slog.New(slog.DiscardHandler)); err != nil {

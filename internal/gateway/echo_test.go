@@ -29,12 +29,13 @@ func echoed(header http.Header) string {
 type echoingServer struct {
 	*httptest.Server
 	// refusal, if set, is the HTTP status of every answer.
-	refusal atomic.Int32
-	prompts transcript
+	refusal               atomic.Int32
+	prompts, traceParents transcript
 }
 
 func (s *echoingServer) start(t *testing.T, handler http.Handler) *echoingServer {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = s.traceParents.Write([]byte(r.Header.Get("traceparent"))) // it takes every write
 		if status := s.refusal.Load(); status != 0 {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer error_description=%q", echoed(r.Header)))
 			http.Error(w, echoed(r.Header), int(status))

@@ -147,6 +147,12 @@ func TestTenantSettingsAreCheckedAndTakeEffect(t *testing.T) {
 	operator.data(`mutation { updateTenant(tenant: "acme", input: {privateRanges: []}) { id } }`)
 	require.Contains(t, acme.data(settings), `"privateRanges":[]`)
 
+	const move = `mutation { updateTenant(tenant: "acme", input: {timeZone: "Asia/Tokyo"}) { id } }`
+	operator.data(`mutation { setLimit(tenant: "acme", input: {kind: COST, period: DAY, amount: 1}) { id } }`)
+	require.Equal(t, fault.Forbidden, acme.post(move).code(), "an earlier midnight would renew the operator's budget")
+	operator.data(move)
+	acme.data(move)
+
 	require.Equal(t, fault.Forbidden, acme.post(`{ tenants { name } }`).code())
 	require.JSONEq(t, `{"tenants": [{"name": "acme"}, {"name": "default"}]}`, operator.data(`{ tenants { name } }`))
 	for mutation, code := range map[string]string{

@@ -78,6 +78,33 @@ func exported(t *testing.T, withContent bool) map[string]*otlp.Span {
 	return spans
 }
 
+func TestTheCallersTraceReachesModelsAndTools(t *testing.T) {
+	t.Parallel()
+	var spans transcript
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&spans, r.Body) }))
+	defer receiver.Close()
+	const callers = "00-" + callersTrace + "-" + callersSpan + "-01"
+	for _, endpoint := range []string{"", receiver.URL} {
+		w := newBareWorld(t, func(config *plinth.Config) { config.Telemetry.OTLPEndpoint = endpoint })
+		w.server.Apply(fmt.Sprintf(`
+- {kind: Provider, name: vendor, baseURL: %q}
+- {kind: Model, name: large, provider: vendor, id: large-1}
+- {kind: ToolServer, name: orders, url: %q}
+- {kind: Agent, name: both, model: large, tools: [orders], graph: {nodes: {a: {steps: [{tool: {name: orders.text}}, {llm: {prompt: hi}}]}}}}`, w.model.URL, w.tools.URL))
+		require.Contains(t, keyed(t, w.server).with("traceparent", callers).data(startMutation("both", "wait: true")), "SUCCEEDED")
+		require.Equal(t, "SUCCEEDED", awaitRun(t, w.server, "both", "").Status)
+		w.server.Stop() // which sends the spans
+
+		for _, header := range []string{w.model.traceParents.String(), w.tools.traceParents.String()} {
+			require.Regexp(t, "^00-"+callersTrace+`-\w{16}-01$`, header, "one request of the traced run has it, and none of the other")
+			require.Equal(t, endpoint == "", header == callers)
+			parent, err := hex.DecodeString(header[36:52])
+			require.NoError(t, err)
+			require.Equal(t, endpoint != "", strings.Contains(spans.String(), string(parent)), "the parent is an exported span")
+		}
+	}
+}
+
 func attributesOf(span *otlp.Span) map[string]string {
 	values := map[string]string{}
 	for _, attribute := range span.GetAttributes() {

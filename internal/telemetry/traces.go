@@ -38,6 +38,17 @@ func WithParent(r *http.Request) *http.Request {
 	return r.WithContext(engine.WithTraceParent(r.Context(), valid[parentHeader]))
 }
 
+// ParentOf gives the header that puts a call beneath an exported span. Where none are exported, the caller's stands.
+func (t *Telemetry) ParentOf(callers, spanID string) string {
+	if t.traces == nil {
+		return callers
+	}
+	beneath := trace.SpanContextFromContext(underParent(callers)).WithSpanID(exportedID(spanID))
+	header := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(trace.ContextWithSpanContext(context.Background(), beneath), header)
+	return header[parentHeader]
+}
+
 func underParent(header string) context.Context {
 	return propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier{parentHeader: header})
 }
@@ -84,8 +95,13 @@ type spanKey struct{}
 
 func (derivedIDs) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
 	span := ctx.Value(spanKey{}).(*engine.Span)
-	ofRun, ofSpan := sha256.Sum256([]byte(span.RunID)), sha256.Sum256([]byte(span.ID))
-	return trace.TraceID(ofRun[:]), trace.SpanID(ofSpan[:])
+	ofRun := sha256.Sum256([]byte(span.RunID))
+	return trace.TraceID(ofRun[:]), exportedID(span.ID)
+}
+
+func exportedID(spanID string) trace.SpanID {
+	sum := sha256.Sum256([]byte(spanID))
+	return trace.SpanID(sum[:])
 }
 
 func (d derivedIDs) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {

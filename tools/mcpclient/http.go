@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/plinth/plinth/internal/outbound"
 )
 
 const maxErrorBodyBytes = 64 << 10
@@ -101,9 +103,10 @@ func (r *roundTripper) RoundTrip(request *http.Request) (*http.Response, error) 
 		})
 	}
 	request = request.WithContext(ctx)
-	if len(r.header) > 0 {
-		request.Header = maps.Clone(request.Header)
-		maps.Copy(request.Header, r.header)
+	request.Header = maps.Clone(request.Header)
+	maps.Copy(request.Header, r.header)
+	if progress != nil { // a session outlives the run that opened it
+		outbound.PassTrace(ctx, request.Header)
 	}
 	response, err := r.next.RoundTrip(request)
 	if err != nil {
