@@ -17,8 +17,18 @@ export default defineConfig({
         entryFileNames: 'assets/[name].js',
         chunkFileNames: 'assets/[name].js',
         assetFileNames: 'assets/[name][extname]',
-        // What every page needs compresses better as one file.
-        codeSplitting: { groups: [{ name: 'shell', tags: ['$initial'] }] },
+        codeSplitting: {
+          groups: [
+            // What every page needs compresses better as one file.
+            { name: 'shell', tags: ['$initial'] },
+            // Small parts that many pages share would otherwise be a request each.
+            {
+              name: 'common',
+              test: /icons-react|src\/lib\/|src\/ui\/(Page|Facts|Time|TextLink|Value)\./,
+              minShareCount: 2,
+            },
+          ],
+        },
       },
     },
   },

@@ -159,3 +159,21 @@ func TestAnSSEStreamIsCutNotCompletedByRevocationOrShutdown(t *testing.T) {
 	require.NotContains(t, readUntil(out.CreateKey.Key, revoke), "event:")
 	require.NotContains(t, readUntil(server.Key, server.Stop), "event:")
 }
+
+func TestALargeAnswerIsCompressedForTheConsoleAlone(t *testing.T) {
+	t.Parallel()
+	const query = `{ __schema { types { name description fields { name description } inputFields { name description } } } }`
+	program := keyed(t, servertest.Start(t))
+	console := program.with("Sec-Fetch-Site", "same-origin")
+	// By itself, Go's client asks for gzip and unpacks it.
+	require.Equal(t, program.data(query), console.data(query))
+	for caller, encoding := range map[*client]string{program: "", console: "gzip"} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, caller.url+"/graphql", strings.NewReader(`{"query": "`+query+`"}`))
+		require.NoError(t, err)
+		request.Header = caller.with("Accept-Encoding", "gzip").header
+		response, err := caller.http.Do(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		require.Equal(t, encoding, response.Header.Get("Content-Encoding"))
+	}
+}

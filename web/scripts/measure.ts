@@ -4,6 +4,7 @@ import { expect, type Page } from '@playwright/test';
 import pg from 'pg';
 import { button, test } from '../tests/support/fixtures';
 import type { Tenant } from '../tests/support/tenant';
+import { prepareTour, scriptBytes, visit } from '../tests/support/tour';
 
 const loop = `
 kind: Agent
@@ -61,12 +62,25 @@ async function loadTimes(page: Page, path: string, texts: string[]): Promise<num
   );
 }
 
+test('the JavaScript of a first page', async ({ page, shop, model, orders }) => {
+  const paths = await prepareTour({ shop, model, orders });
+  await shop.open(page, '/inbox');
+  const sizes: [string, number][] = [];
+  for (const path of ['/', ...paths]) {
+    await visit(page, path);
+    sizes.push([path.replace(/_\w{26}/, '_…'), await scriptBytes(page)]);
+  }
+  const largest = sizes.toSorted((a, b) => b[1] - a[1]).slice(0, 8);
+  for (const [path, bytes] of [...sizes.slice(0, 1), ...largest])
+    console.log(`${path}: ${Math.round(bytes / 1000)} KB`);
+});
+
 test('a trace of 10,000 spans', async ({ page, tenant }) => {
   await tenant.apply(loop);
   const path = `/runs/${await tenant.run('loop', '', withSpans(10_000))}`;
   await tenant.open(page, '/inbox');
-  const [first, whole] = await loadTimes(page, path, ['#0', 'Graph10,000 spans']);
-  console.log(`first spans after ${first} ms, all after ${whole} ms`);
+  const [, shown] = await loadTimes(page, path, ['Graph10,000 spans', '#0']);
+  console.log(`loaded afresh, with all its spans, in ${shown} ms`);
   console.log(`scrolling, ${await frames(page, 5, '[role=tree]')}`);
 });
 
@@ -83,9 +97,9 @@ test('the live tail at 500 spans a second', async ({ page, tenant }) => {
     }
     await Promise.all(runs);
   }
-  const loading = load(25, 20);
-  await sleep(5000);
-  console.log(await frames(page, 10));
+  const loading = load(25, 15);
+  await sleep(4500);
+  console.log(await frames(page, 8));
   console.log(`the page counts ${await page.getByText(/spans a second/).innerText()}`);
   const clicked = performance.now();
   await button(page, 'Pause').dispatchEvent('click');
@@ -125,6 +139,8 @@ test('the overview with a million runs in the last week', async ({ page, plinth,
   test.setTimeout(900_000);
   await tenant.apply(loop);
   await addMillionRuns(plinth.databaseURL, tenant, 7);
+  // This sums the new runs up now, as the server would within minutes.
+  await tenant.ask('mutation { applyRetention }', {});
   await tenant.open(page, '/inbox');
   for (const path of ['/', '/?period=week']) {
     const [troubles, figures] = await loadTimes(page, path, ['TOOL_TIMEOUT', 'of runs']);

@@ -14,7 +14,11 @@ test('write pictures of the demo to docs/images', async ({ page }) => {
   const demo = await startPlinth('demo');
   try {
     await page.goto(demo.link);
-    await page.getByRole('treeitem').filter({ hasText: 'Scripted' }).last().click();
+    await page
+      .getByRole('treeitem')
+      .filter({ has: page.getByRole('img', { name: 'Scripted' }) })
+      .last()
+      .click();
     await expect(page.getByRole('region', { name: 'Messages sent' })).toBeVisible();
     await picture('trace');
 

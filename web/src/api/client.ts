@@ -4,6 +4,7 @@ import { t } from '@/i18n';
 import { parseJSON } from '@/lib/json';
 
 interface Request {
+  query?: string;
   variables?: Record<string, unknown>;
 }
 

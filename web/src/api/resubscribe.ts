@@ -1,5 +1,5 @@
 import type { SubscribePayload } from 'graphql-ws';
-import { socket } from './socket';
+import { isConnected, socket } from './socket';
 
 const firstRetry = 250;
 const slowestRetry = 5000;
@@ -27,6 +27,8 @@ export function keepSubscribed<Data>({ request, next, onConnection }: Subscriber
   }
 
   function subscribe() {
+    // The server may end a stream and keep the connection, and then nothing else says that it goes on.
+    if (isConnected()) onConnection(false);
     unsubscribe = socket.subscribe<Data>(request(), {
       next({ data }) {
         if (!data) return;

@@ -3,6 +3,9 @@ import { keepDigits } from '@/lib/json';
 
 const pongTimeout = 10_000;
 let pongTimer: number | undefined;
+let connected = false;
+
+export const isConnected = () => connected;
 
 export const socket = createClient({
   url: `${location.origin.replace('http', 'ws')}/graphql`,
@@ -17,6 +20,10 @@ export const socket = createClient({
       if (!received) pongTimer = window.setTimeout(() => socket.terminate(), pongTimeout);
     },
     pong: () => clearTimeout(pongTimer),
-    closed: () => clearTimeout(pongTimer),
+    connected: () => (connected = true),
+    closed() {
+      connected = false;
+      clearTimeout(pongTimer);
+    },
   },
 });

@@ -1,10 +1,12 @@
 import { IconSearch } from '@tabler/icons-react';
 import { BrowserRouter, Route, Routes } from 'react-router';
-import { WelcomePage } from '@/features/access/WelcomePage';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { Empty } from '@/ui/states';
 import { pages } from './pages';
 import { Shell } from './Shell';
+
+const WelcomePage = onDemand(() => import('@/features/access/WelcomePage'));
 
 export function App() {
   return (

@@ -2,6 +2,7 @@ import { Badge, NavLink, Stack, Text } from '@mantine/core';
 import { NavLink as RouteLink } from 'react-router';
 import { PendingCountDocument } from '@/api/generated';
 import { useData } from '@/api/useData';
+import { preloadPage } from './pages';
 import { usePlaces } from './places';
 import classes from './shell.module.css';
 
@@ -13,11 +14,11 @@ export function Navigation({ onNavigate }: { onNavigate: () => void }) {
     '/reviews': pending?.reviews.filter(({ approval }) => approval.allowed).length,
   };
   return (
-    <Stack gap="xs" className={classes.places}>
+    <Stack gap={0} className={classes.places}>
       {usePlaces().map(({ title, places }) => (
-        <Stack key={title ?? ''} gap={1} role="group" aria-label={title}>
+        <Stack key={title ?? ''} gap={0} role="group" aria-label={title}>
           {title && (
-            <Text size="xs" c="dimmed" fw={550} px="sm" py={2} aria-hidden>
+            <Text size="xs" c="dimmed" fw={550} className={classes.group} aria-hidden>
               {title}
             </Text>
           )}
@@ -31,6 +32,7 @@ export function Navigation({ onNavigate }: { onNavigate: () => void }) {
               rightSection={counts[to] ? <Badge color="yellow">{counts[to]}</Badge> : null}
               className={classes.link}
               onClick={onNavigate}
+              onMouseEnter={() => preloadPage(to)}
             />
           ))}
         </Stack>

@@ -1,9 +1,9 @@
 import { Button } from '@mantine/core';
 import { IconAlertTriangle } from '@tabler/icons-react';
-import { Component, type ReactNode, Suspense, useEffect } from 'react';
+import { Component, type ReactNode, useEffect } from 'react';
 import { Outlet, useLocation } from 'react-router';
 import { t } from '@/i18n';
-import { Empty, Placeholder } from '@/ui/states';
+import { Empty } from '@/ui/states';
 
 /** The current page. One that fails to download or to draw leaves the navigation working. */
 export function PageOutlet() {
@@ -13,9 +13,7 @@ export function PageOutlet() {
   }, [pathname]);
   return (
     <Boundary key={pathname}>
-      <Suspense fallback={<Placeholder />}>
-        <Outlet />
-      </Suspense>
+      <Outlet />
     </Boundary>
   );
 }

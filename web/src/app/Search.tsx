@@ -1,11 +1,11 @@
 import { Kbd, UnstyledButton } from '@mantine/core';
 import { useDisclosure, useHotkeys, useOs } from '@mantine/hooks';
 import { IconSearch } from '@tabler/icons-react';
-import { lazy, Suspense } from 'react';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import classes from './shell.module.css';
 
-const Palette = lazy(() => import('./Palette'));
+const Palette = onDemand(() => import('./Palette'));
 
 /** Opens the command palette. */
 export function Search({ onNavigate }: { onNavigate: () => void }) {
@@ -13,18 +13,14 @@ export function Search({ onNavigate }: { onNavigate: () => void }) {
   useHotkeys([['mod+K', open]], [], true);
   return (
     <>
-      <UnstyledButton className={classes.search} onClick={open}>
+      <UnstyledButton className={classes.search} aria-haspopup="dialog" onClick={open}>
         <IconSearch size={15} />
         {t('Go to…')}
         <Kbd size="xs" ml="auto" aria-hidden>
           {useOs() === 'macos' ? '⌘ K' : 'Ctrl K'}
         </Kbd>
       </UnstyledButton>
-      {opened && (
-        <Suspense>
-          <Palette onClose={close} onNavigate={onNavigate} />
-        </Suspense>
-      )}
+      {opened && <Palette onClose={close} onNavigate={onNavigate} />}
     </>
   );
 }

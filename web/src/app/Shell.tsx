@@ -6,8 +6,8 @@ import { MeDocument, type MeFragment } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { AccountMenu } from '@/features/access/AccountMenu';
 import { Session } from '@/features/access/session';
-import { SignInPage } from '@/features/access/SignInPage';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { Loaded } from '@/ui/states';
 import { Brand } from './Brand';
 import { Navigation } from './Navigation';
@@ -15,6 +15,8 @@ import { PageOutlet } from './PageOutlet';
 import { Preferences } from './Preferences';
 import { Search } from './Search';
 import classes from './shell.module.css';
+
+const SignInPage = onDemand(() => import('@/features/access/SignInPage'));
 
 export function Shell() {
   // Asking again also notices a lost connection, an ended session and a changed role.

@@ -1,4 +1,4 @@
-import { Badge, Button, createTheme, type CSSVariablesResolver, Modal, Table, Tooltip } from '@mantine/core';
+import { createTheme, type CSSVariablesResolver } from '@mantine/core';
 import { t } from '@/i18n';
 
 export const theme = createTheme({
@@ -26,17 +26,18 @@ export const theme = createTheme({
     fontWeight: '650',
     sizes: { h1: { fontSize: '1.375rem' }, h2: { fontSize: '1.0625rem' }, h3: { fontSize: '0.875rem' } },
   },
+  // `Modal.extend` and its like would put each component into the first download.
   components: {
-    Badge: Badge.extend({
+    Badge: {
       defaultProps: { variant: 'light', radius: 'sm', tt: 'none', fw: 600, lts: 0, miw: 'max-content' },
-    }),
-    Button: Button.extend({ defaultProps: { fw: 550 } }),
-    Modal: Modal.extend({
+    },
+    Button: { defaultProps: { fw: 550 } },
+    Modal: {
       defaultProps: { closeButtonProps: { 'aria-label': t('Close') } },
       styles: { title: { fontWeight: 650 } },
-    }),
-    Table: Table.extend({ defaultProps: { verticalSpacing: 9, horizontalSpacing: 'sm' } }),
-    Tooltip: Tooltip.extend({ defaultProps: { openDelay: 300, multiline: true, maw: 320 } }),
+    },
+    Table: { defaultProps: { verticalSpacing: 9, horizontalSpacing: 'sm' } },
+    Tooltip: { defaultProps: { openDelay: 300, multiline: true, maw: 320 } },
   },
 });
 

@@ -53,8 +53,6 @@ export const chinese = {
   Applied: '应用时间',
   'Apply a definition of the kind KnowledgeBase. A name is all that it needs.':
     '应用一份 KnowledgeBase 定义即可，只需写明名称。',
-  'Apply a Provider and a Model. The command plinth init writes both for your vendor.':
-    '请应用一个 Provider 和一个 Model。plinth init 命令可按你的供应商生成两者。',
   Approval: '审批',
   Approve: '批准',
   Approved: '已批准',
@@ -186,7 +184,6 @@ export const chinese = {
   Loading: '加载中',
   'Make live calls': '进行真实调用',
   'May change things': '可能修改数据',
-  'Measure these settings on a test collection in the BEIR layout:': '用 BEIR 格式的测试集评测当前设置：',
   'Median latency': '延迟中位数',
   Menu: '菜单',
   Message: '消息',

@@ -1,7 +1,7 @@
-/** Has the browser save a text as a file. */
-export function download(name: string, text: string, type: string) {
+/** Has the browser save something as a file. */
+export function download(name: string, content: BlobPart, type: string) {
   const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.href = URL.createObjectURL(new Blob([content], { type }));
   link.download = name;
   link.click();
   URL.revokeObjectURL(link.href);

@@ -24,7 +24,7 @@ export function Confirm({ label, consequence, action, ...button }: Props) {
 
   return (
     <>
-      <Button variant="default" size="xs" {...button} onClick={() => setState({})}>
+      <Button variant="default" size="xs" aria-haspopup="dialog" {...button} onClick={() => setState({})}>
         {label}
       </Button>
       <Modal opened={Boolean(state)} onClose={close} title={label}>

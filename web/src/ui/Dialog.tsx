@@ -68,6 +68,7 @@ export function Opener({ label, icon, primary, disabled, children }: OpenerProps
     <>
       <Button
         ref={button}
+        aria-haspopup="dialog"
         variant={primary ? 'filled' : 'default'}
         size="xs"
         leftSection={icon}

@@ -1,7 +1,6 @@
 import { Badge, Stack, Tabs } from '@mantine/core';
-import { type ReactNode, Suspense } from 'react';
+import { type ReactNode } from 'react';
 import { useParameters } from '@/lib/useParameters';
-import { Placeholder } from './states';
 
 interface View {
   label: string;
@@ -35,9 +34,7 @@ export function TabbedViews({ views }: { views: Record<string, View | false> }) 
         ))}
       </Tabs.List>
       <Tabs.Panel key={name} value={name}>
-        <Stack gap="lg">
-          <Suspense fallback={<Placeholder />}>{view?.content}</Suspense>
-        </Stack>
+        <Stack gap="lg">{view?.content}</Stack>
       </Tabs.Panel>
     </Tabs>
   );

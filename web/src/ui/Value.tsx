@@ -49,6 +49,22 @@ function highlight(json: string): ReactNode {
   });
 }
 
+// A key, with the lines that are indented under it if it begins a block of text.
+const yamlKey = /^( *(?:- )*)([\w.$-]+)(:(?: [|>][+-]?\d?(?:\n(?:\1 .*|$))*|(?= |$)))/gm;
+
+function highlightYAML(yaml: string): ReactNode {
+  if (yaml.length > previewLength) return yaml;
+  return yaml.split(yamlKey).map((part, index) =>
+    index % 4 === 2 ? (
+      <span key={index} className={classes.key}>
+        {part}
+      </span>
+    ) : (
+      part
+    ),
+  );
+}
+
 export function Copy({ text, className }: { text: string; className?: string }) {
   return (
     <CopyButton value={text}>
@@ -62,12 +78,14 @@ export function Copy({ text, className }: { text: string; className?: string }) 
 }
 
 /** A value exactly as it is: text as text, and anything else as JSON. */
-export function Value({ value, maxHeight }: { value: unknown; maxHeight?: number }) {
+export function Value({ value, maxHeight, yaml }: { value: unknown; maxHeight?: number; yaml?: boolean }) {
   const isText = typeof value === 'string';
   const text = useMemo(() => (isText ? value : prettyJSON(value)), [isText, value]);
   return (
     <div className={classes.value} style={{ maxHeight }} tabIndex={maxHeight ? 0 : undefined}>
-      <Clipped text={text}>{(shown) => <pre>{isText ? shown : highlight(shown)}</pre>}</Clipped>
+      <Clipped text={text}>
+        {(shown) => <pre>{yaml ? highlightYAML(shown) : isText ? shown : highlight(shown)}</pre>}
+      </Clipped>
       <Copy text={text} className={classes.copy} />
     </div>
   );

@@ -1,7 +1,7 @@
 import { Button, Group, NativeSelect, TextInput } from '@mantine/core';
 import { useDebouncedCallback } from '@mantine/hooks';
-import { IconChevronLeft, IconChevronRight } from '@tabler/icons-react';
-import { type ReactNode, useState } from 'react';
+import { IconChevronLeft, IconChevronRight, IconSearch } from '@tabler/icons-react';
+import { type ChangeEvent, type ReactNode, useState } from 'react';
 import { t } from '@/i18n';
 import { useParameters } from '@/lib/useParameters';
 
@@ -34,7 +34,7 @@ interface FilterProps {
   label: string;
 }
 
-const look = { size: 'xs', flex: '1 1 104px', maw: 170 };
+const look = { size: 'xs', flex: '1 1 92px', maw: 170 };
 
 export function ChoiceFilter({
   name,
@@ -60,25 +60,38 @@ export function named(names: string[]): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, name]));
 }
 
-export function TextFilter({ name, label, type }: FilterProps & { type?: 'date' }) {
+/** The props of a field whose text reaches the URL once the typing pauses. */
+function useTypedFilter(name: string) {
   const [value, setValue] = useFilter(name);
   const [draft, setDraft] = useState<string>();
   const apply = useDebouncedCallback(setValue, 250);
+  return {
+    value: draft ?? value,
+    onChange: (event: ChangeEvent<HTMLInputElement>) => {
+      setDraft(event.target.value);
+      apply(event.target.value.trim());
+    },
+    onBlur: () => {
+      apply.flush();
+      setDraft(undefined);
+    },
+  };
+}
+
+export function TextFilter({ name, label, type }: FilterProps & { type?: 'date' }) {
+  return <TextInput {...look} label={label} type={type} placeholder={t('All')} {...useTypedFilter(name)} />;
+}
+
+export function SearchFilter({ name, label }: FilterProps) {
+  const field = useTypedFilter(name);
   return (
     <TextInput
-      {...look}
-      label={label}
-      type={type}
-      placeholder={t('All')}
-      value={draft ?? value}
-      onChange={(event) => {
-        setDraft(event.target.value);
-        apply(event.target.value.trim());
-      }}
-      onBlur={() => {
-        apply.flush();
-        setDraft(undefined);
-      }}
+      size="xs"
+      w={260}
+      aria-label={label}
+      placeholder={label}
+      leftSection={<IconSearch size={14} />}
+      {...field}
     />
   );
 }

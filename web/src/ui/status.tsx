@@ -39,12 +39,27 @@ export function StatusBadge({ status }: { status: Status }) {
   );
 }
 
+const scriptedHint = t('A stand-in that follows a script, not a real model.');
+
 export function ScriptedBadge({ size }: { size?: 'sm' }) {
   return (
-    <Tooltip label={t('A stand-in that follows a script, not a real model.')}>
+    <Tooltip label={scriptedHint}>
       <Badge color="grape" size={size} leftSection={<IconScript size={12} />}>
         {t('Scripted')}
       </Badge>
     </Tooltip>
+  );
+}
+
+/** The badge, where there is room for an icon only. */
+export function ScriptedMark() {
+  return (
+    <IconScript
+      role="img"
+      aria-label={t('Scripted')}
+      title={scriptedHint}
+      size={15}
+      color="var(--mantine-color-grape-text)"
+    />
   );
 }

@@ -1,5 +1,8 @@
 import { expect } from '@playwright/test';
 import { button, test } from '../support/fixtures';
+import { startIdentityProvider } from '../support/identity';
+import { startPlinth } from '../support/plinth';
+import { Tenant } from '../support/tenant';
 
 test('a new member sets a password, signs out, and signs in to the page they asked for', async ({ page, tenant }) => {
   const { email, link } = await tenant.invite();
@@ -27,6 +30,28 @@ test('a new member sets a password, signs out, and signs in to the page they ask
   await expect(page.getByText('No models yet')).toBeVisible();
 });
 
+test('single sign-on refuses a stranger, and takes a group’s member to the page they asked for', async ({ page }) => {
+  const provider = await startIdentityProvider();
+  const plinth = await startPlinth('serve', `--oidc-issuer=${provider.url}`, '--oidc-client-id=plinth');
+  try {
+    const signOn = page.getByRole('link', { name: 'Continue with single sign-on' });
+    await page.goto(plinth.url);
+    await signOn.click();
+    await expect(page.getByRole('alert')).toContainText('None of your groups has a role here');
+
+    await Tenant.ofOperator(plinth).ask('mutation { setGroupRole(group: "staff", role: VIEWER) { name } }', {});
+    provider.person.groups = ['staff'];
+    await page.goto(`${plinth.url}/runs?status=FAILED`);
+    await signOn.click();
+    await expect(button(page, 'Account')).toContainText(/grace@example.com.*Viewer/);
+    await expect(page).toHaveURL(`${plinth.url}/runs?status=FAILED`);
+    await page.goto('about:blank');
+  } finally {
+    await plinth.stop();
+    provider.close();
+  }
+});
+
 test('a one-time link opens its page once', async ({ page, tenant }) => {
   const link = await tenant.signInLink('/inbox');
   await page.goto(link);
@@ -41,7 +66,7 @@ test('a viewer is offered no control', async ({ page, shop, model }) => {
   model.script = () => [{ call: 'refund', arguments: '{"id": "A1"}' }];
   await shop.open(page, `/runs/${await shop.run('support', 'Refund A1')}`, 'VIEWER');
   await expect(page.getByText('Only these roles may decide: Admin, Reviewer')).toBeVisible();
-  await expect(page.getByRole('button', { name: /Approve|Cancel run/ })).toHaveCount(0);
+  await expect(page.getByRole('button', { name: /Approve|Cancel run|Good answer/ })).toHaveCount(0);
   await expect(page.getByRole('link', { name: 'Playground' })).toHaveCount(0);
 
   await page.goto('/tools/orders/search');

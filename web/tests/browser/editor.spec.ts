@@ -1,5 +1,6 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { expect } from '@playwright/test';
+import { strFromU8, unzipSync } from 'fflate';
 import { template } from '@/features/editor/templates';
 import { button, region, rows, test } from '../support/fixtures';
 
@@ -60,7 +61,7 @@ test("each kind's template is valid as it stands", async ({ shop }) => {
   }
 });
 
-test('an Agent Skills folder is imported', async ({ page, tenant }, { outputDir }) => {
+test('an Agent Skills folder is imported, and exported again', async ({ page, tenant }, { outputDir }) => {
   const folder = `${outputDir}/returns`;
   await mkdir(folder, { recursive: true });
   await writeFile(`${folder}/SKILL.md`, '---\nname: returns\ndescription: Explains returns.\n---\nRead terms.md.\n');
@@ -72,4 +73,10 @@ test('an Agent Skills folder is imported', async ({ page, tenant }, { outputDir 
   await expect(page.getByRole('dialog')).toContainText('三十天内可退货。');
   await button(page, 'Save as dev v1').click();
   await expect(rows(page, 'Skills')).toHaveText([/returnsExplains returns/]);
+
+  const download = page.waitForEvent('download');
+  await button(page, 'Export as folders').click();
+  const files = unzipSync(await readFile(await (await download).path()));
+  expect(strFromU8(files['returns/SKILL.md'] ?? new Uint8Array())).toContain('Read terms.md.');
+  expect(strFromU8(files['returns/terms.md'] ?? new Uint8Array())).toBe('三十天内可退货。');
 });

@@ -47,3 +47,30 @@ test('a document is uploaded, replaced, restored, searched and cited', async ({ 
   await region(page, 'Keyword').getByRole('link').click();
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('returns.md');
 });
+
+test('a knowledge base is evaluated, and a document is erased', async ({ page, tenant }) => {
+  await tenant.apply('{kind: KnowledgeBase, name: policies}');
+  await tenant.addDocument('policies', 'old.md', 'Outdated.');
+  await tenant.open(page, '/knowledge/policies/evaluations');
+  await button(page, 'Evaluate').click();
+  await page.getByLabel('Name').fill('tiny');
+  const collection = [
+    '{"_id": "a", "text": "Returns take 30 days."}\n{"_id": "b", "text": "Gifts are wrapped."}',
+    '{"_id": "q", "text": "gifts"}',
+    'query-id\tcorpus-id\tscore\nq\tb\t1',
+  ];
+  for (const [index, text] of collection.entries()) {
+    const file = { name: 'part.txt', mimeType: 'text/plain', buffer: Buffer.from(text) };
+    await page.locator('input[type=file]').nth(index).setInputFiles(file);
+  }
+  await button(page, 'Start the evaluation').click();
+  await expect(rows(page, 'tiny').first()).toContainText('Keyword1.0001.0001.000');
+
+  await page.getByRole('tab', { name: 'Documents' }).click();
+  await page.getByRole('link', { name: 'old.md' }).click();
+  await button(page, 'Erase').click();
+  await button(page.getByRole('dialog'), 'Erase').click();
+  await expect(page).toHaveURL('/knowledge/policies');
+  const all = '{ documents(knowledgeBase: "policies", removedToo: true) { totalCount } }';
+  expect(await tenant.ask(all, {})).toEqual({ documents: { totalCount: 0 } });
+});

@@ -32,6 +32,7 @@ test("the overview's numbers lead to their runs", async ({ page, shop, orders, m
   await shop.run('refunds', 'A1');
   await shop.open(page, '/');
   await expect(region(page, 'Needs attention')).toContainText('Switched from main to backup');
+  await expect(region(page, 'Needs attention')).toContainText('A run of refunds failed');
   await expect(region(page, 'For you, and under way')).toContainText('1 request waits for a person');
   await expect(page.getByRole('link', { name: /^Runs 3/ })).toBeVisible();
 
@@ -46,25 +47,34 @@ test("the overview's numbers lead to their runs", async ({ page, shop, orders, m
 test('an empty tenant is guided to its first run, with no command line', async ({ page, tenant, model }) => {
   model.script = () => ['Hello there.'];
   await tenant.open(page, '/');
-  async function save(confirmation: string) {
-    await button(page, 'Review changes').click();
-    await button(page, confirmation).click();
-  }
-
-  await page.getByRole('link', { name: 'Add a provider' }).click();
-  await expect(page.getByRole('alert', { name: 'Problems' })).toContainText('vendor-key');
-  await page.getByRole('textbox', { name: 'Definition' }).press('Control+a');
-  await page.keyboard.insertText(
-    `- {kind: Provider, name: local, baseURL: "${model.url}"}\n- {kind: Model, name: small, provider: local, id: s}`,
-  );
-  await save('Save to dev');
+  const dialog = page.getByRole('dialog');
+  await button(page, 'Connect a model').click();
+  await dialog.getByLabel('Provider').selectOption('other');
+  await dialog.getByLabel('Address').fill(model.url);
+  await dialog.getByLabel('API key').fill('not a real key');
+  await dialog.getByLabel('Model ID').fill('small-1');
+  await button(dialog, 'Connect').click();
   await page.getByRole('link', { name: 'New agent' }).click();
-  await save('Save as dev v1');
+  await button(page, 'Review changes').click();
+  await button(page, 'Save as dev v1').click();
 
   await page.getByRole('link', { name: 'Start the first run' }).click();
-  await page.getByRole('textbox', { name: 'Message' }).fill('Hi');
+  await button(page, 'Hello').click();
+  await expect(page.getByRole('textbox', { name: 'Message' })).toBeFocused();
   await page.keyboard.press('Enter');
   await expect(page.getByText('Hello there.')).toBeVisible();
   await page.getByRole('link', { name: 'Overview' }).click();
   await expect(rows(page, 'Agents')).toHaveText([/assistant/]);
+
+  // A second model of the same vendor replaces neither the first nor its provider.
+  await page.getByRole('link', { name: 'Models' }).click();
+  await button(page, 'Connect a model').click();
+  await dialog.getByLabel('Provider').selectOption({ label: 'vendor (connected)' });
+  await dialog.getByLabel('Model ID').fill('large-1');
+  await dialog.getByLabel('Name', { exact: true }).fill('chat');
+  await button(dialog, 'Connect').click();
+  await expect(dialog.getByRole('alert')).toContainText('chat exists already');
+  await dialog.getByLabel('Name', { exact: true }).fill('large');
+  await button(dialog, 'Connect').click();
+  await expect(rows(page, 'Providers')).toHaveText([/vendor.*chat, large/]);
 });

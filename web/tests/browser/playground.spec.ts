@@ -1,3 +1,5 @@
+import { exec } from 'node:child_process';
+import { promisify } from 'node:util';
 import { expect, type Page } from '@playwright/test';
 import { button, fact, region, rows, test } from '../support/fixtures';
 import { Gate } from '../support/loopback';
@@ -84,4 +86,53 @@ test('claims reach the run', async ({ page, tenant }) => {
   await page.getByRole('textbox', { name: 'Message' }).fill('Which plan?');
   await button(page, 'Send').click();
   await expect(page.getByText('On gold.')).toBeVisible();
+});
+
+test('a message takes an image, is rated, is found by its text, and is tried again', async ({ page, shop }) => {
+  await shop.run('echo', 'Something else');
+  await shop.open(page, '/playground?agent=echo');
+  await page
+    .locator('input[type=file]')
+    .setInputFiles({ name: 'dot.png', mimeType: 'image/png', buffer: Buffer.from('text') });
+  await page.getByLabel('Message').fill('What is "这个" Thing?');
+  await button(page, 'Send').click();
+  await expect(page.getByRole('alert')).toContainText('must be PNG');
+  await button(page, 'Remove').click();
+
+  const buffer = await page.screenshot({ clip: { x: 0, y: 0, width: 8, height: 8 } });
+  await page.locator('input[type=file]').setInputFiles({ name: 'dot.png', mimeType: 'image/png', buffer });
+  await button(page, 'Send').click();
+  await expect(page.getByRole('img', { name: 'Attached image' })).toHaveJSProperty('naturalWidth', 8);
+  await button(page, 'Bad answer').click();
+  await expect(button(page, 'Bad answer')).toHaveAttribute('aria-pressed', 'true');
+
+  await page.getByRole('link', { name: 'Runs' }).click();
+  await expect(rows(page, 'Runs')).toHaveCount(2);
+  await page.getByLabel('Rating').selectOption('bad');
+  await expect(rows(page, 'Runs')).toHaveText([/Thing/]);
+  await button(page, 'Clear filters').click();
+  await expect(rows(page, 'Runs')).toHaveCount(2);
+  await page.getByLabel('Search inputs and outputs').fill('"这个" thing');
+  await expect(rows(page, 'Runs')).toHaveText([/Thing/]);
+
+  await rows(page, 'Runs').getByRole('link').click();
+  await page.getByRole('main').getByRole('link', { name: 'Playground' }).click();
+  await expect(page.getByLabel('Message')).toHaveValue('What is "这个" Thing?');
+});
+
+test("the curl command on an agent's page runs it", async ({ page, tenant }) => {
+  await tenant.apply(`
+    kind: Agent
+    name: parrot
+    graph: {nodes: {say: {steps: [{set: "\${{ input.word }}"}]}}}
+    cases: [{name: repeats, input: {word: "it's $HOME"}}]`);
+  const { createKey } = await tenant.ask<{ createKey: { key: string } }>(
+    'mutation { createKey(application: "script", role: DEVELOPER) { key } }',
+    {},
+  );
+  await tenant.open(page, '/agents/parrot?tab=call');
+  const command = await region(page, 'curl (GraphQL)').locator('pre').innerText();
+  const env = { PATH: process.env.PATH, PLINTH_API_KEY: createKey.key };
+  const { stdout } = await promisify(exec)(command, { env });
+  expect(JSON.parse(stdout)).toMatchObject({ data: { startRun: { output: "it's $HOME" } } });
 });

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { expect, type Page } from '@playwright/test';
 import { deskDefinitions, obey } from '../support/desk';
 import { button, fact, region, rows, span, test } from '../support/fixtures';
@@ -121,6 +122,16 @@ test('a real run names its skill, is backtested, and becomes a case', async ({ p
   await page.getByRole('tab', { name: 'Tests' }).click();
   await button(page, 'Run the cases').click();
   await expect(rows(page, 'Cases').filter({ hasText: 'New case' })).toContainText('from life');
+
+  const download = page.waitForEvent('download');
+  await button(page, 'JUnit report').click();
+  const report = await readFile(await (await download).path(), 'utf8');
+  const names = await page.evaluate((xml) => {
+    const cases = new DOMParser().parseFromString(xml, 'application/xml').querySelectorAll('testsuite > testcase');
+    return [...cases].map((element) => element.getAttribute('name'));
+  }, report);
+  expect(names).toContain('from life');
+  expect(names).toHaveLength(await rows(page, 'Cases').count());
 });
 
 test("a schedule raises an alert when production's answers change", async ({ page, shop, model }) => {

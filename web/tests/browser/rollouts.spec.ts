@@ -1,5 +1,7 @@
+import { text } from 'node:stream/consumers';
 import { expect } from '@playwright/test';
 import { button, region, rows, test } from '../support/fixtures';
+import { serveOnLoopback } from '../support/loopback';
 import { startPlinth } from '../support/plinth';
 import type { Tenant } from '../support/tenant';
 
@@ -36,11 +38,15 @@ test('two servers withdraw a version that always fails, while the page watches',
     const review = await approveAfterAGoodVersion(tenant, '{fail: {message: Broken}}');
     await tenant.open(page, `/reviews/${review}`, 'DEVELOPER');
     await button(page, 'Promote with a canary').click();
+    await page.getByText('More options').click();
+    await page.getByLabel('Slow above, in seconds').fill('2.5');
+    await expect(page.getByLabel('Webhook')).toHaveCount(0);
     await button(page, 'Start the canary').click();
     const verdict = page.getByRole('status', { name: 'Verdict' });
     await expect(verdict).toContainText('Waiting for traffic');
     await expect(verdict).toContainText('too few units');
     await expect(region(page, 'Traffic')).toContainText('Canary 10%');
+    await expect(rows(page, 'Evidence')).toContainText(['Slow runs > 2.50 s']);
 
     const other = tenant.through(second.url);
     const began = Date.now();
@@ -55,7 +61,7 @@ test('two servers withdraw a version that always fails, while the page watches',
 
     await expect(verdict).toContainText('Rolled back automatically');
     await expect(region(page, 'Traffic')).toContainText('Canary 0%');
-    await expect(region(page, 'Timeline')).toContainText('had a failed run');
+    await expect(region(page, 'Timeline')).toContainText('Failed runs:');
     await expect(page.getByRole('img', { name: 'Failed runs' }).locator('.recharts-line')).toHaveCount(2);
     await page.getByText('Table', { exact: true }).click();
     await expect(rows(page, 'Both versions').first()).toContainText(/Failed runs\s*0%.*100%/);
@@ -68,7 +74,21 @@ test('two servers withdraw a version that always fails, while the page watches',
 
 test('a person pauses, advances and promotes a canary', async ({ page, tenant }) => {
   const id = await approveAfterAGoodVersion(tenant, '{set: Hi}');
-  await tenant.ask('mutation($id: ID!) { startRollout(reviewID: $id, policy: {stages: [10, 50]}) { id } }', { id });
+  const told: string[] = [];
+  const hook = await serveOnLoopback(async (request, response) => {
+    told.push(await text(request));
+    response.end();
+  });
+  await tenant.ask('mutation { setSecret(name: "signing", value: "not a real secret") { id } }', {});
+  await tenant.open(page, `/reviews/${id}`);
+  await button(page, 'Promote with a canary').click();
+  await page.getByText('More options').click();
+  await page.getByLabel('Webhook').fill(hook.url);
+  await page.getByLabel('Name of the secret').fill('signing');
+  await button(page, 'Start the canary').click();
+  await expect.poll(() => told.join()).toContain('rollout.start');
+  hook.close();
+
   await tenant.open(page, '/rollouts', 'DEVELOPER');
   await expect(rows(page, 'Rollouts')).toContainText(['Running']);
   await expect(button(page, 'Start a bad canary')).toBeHidden();
@@ -86,6 +106,10 @@ test('a person pauses, advances and promotes a canary', async ({ page, tenant })
   }
   await expect(region(page, 'Timeline')).toContainText(/Paused.*Resumed.*Next stage.*Promoted/);
   await expect(button(page, 'Abort')).toBeHidden();
+
+  await button(page, 'Language').click();
+  await page.getByRole('menuitem', { name: '简体中文' }).click();
+  await expect(region(page, '时间线')).toContainText(/承接 greeter 的 10% 流量.*已手动上线。 已服务 0 个单元/);
 });
 
 test("the demo's bad canary is rolled back with no one's help", async ({ page }) => {
@@ -97,6 +121,8 @@ test("the demo's bad canary is rolled back with no one's help", async ({ page })
     await expect(page.getByRole('status', { name: 'Verdict' })).toContainText('Rolled back automatically', {
       timeout: 90_000,
     });
+    await page.getByRole('link', { name: 'Overview' }).click();
+    await expect(region(page, 'Needs attention')).toContainText('Its canary was rolled back automatically');
     await page.goto('about:blank');
   } finally {
     await demo.stop();

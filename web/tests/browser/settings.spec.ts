@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, type Page } from '@playwright/test';
-import { button, fact, rows, test } from '../support/fixtures';
+import { button, fact, region, rows, test } from '../support/fixtures';
+import { Tenant } from '../support/tenant';
 
 /** Opens a form, fills it in and sends it. */
 async function send(page: Page, label: string, fields: Record<string, string> = {}, opener = button(page, label)) {
@@ -39,6 +40,10 @@ test('an admin manages members, keys and secrets, and exports the record of it',
     (await page.request.post('/graphql', { headers, data: { query: '{ me { name } }' } })).status();
   await expect(rows(page, 'storefront')).toContainText(/Active.*echo/);
   expect(await status()).toBe(200);
+  await send(page, 'Disable', {}, button(region(page, 'storefront'), 'Disable'));
+  expect(await status()).toBe(401);
+  await send(page, 'Enable');
+  expect(await status()).toBe(200);
   await button(page, 'Channels: prod').click();
   await dialog.getByLabel('test', { exact: true }).check();
   await button(dialog, 'Save').click();
@@ -63,17 +68,16 @@ test('an admin manages members, keys and secrets, and exports the record of it',
 
 test('an operator rotates the master key, and makes and joins a tenant', async ({ page, plinth }) => {
   await plinth.restart({ withNewMasterKey: true });
-  const response = await page.request.post('/graphql', {
-    headers: { Authorization: `Bearer ${plinth.operatorKey}` },
-    data: { query: 'mutation { createLink(email: "admin@localhost", next: "/settings/installation") }' },
-  });
-  await page.goto(((await response.json()) as { data: { createLink: string } }).data.createLink);
+  await Tenant.openAsOperator(plinth, page, '/settings/installation');
   const before = await fact(page, 'Fingerprint').innerText();
   await send(page, 'Rotate');
   await expect(fact(page, 'Fingerprint')).not.toHaveText(before);
 
   await send(page, 'Create a tenant', { Name: 'research' });
   expect(await takeShownOnce(page)).toContain('plk_');
+  await send(page, 'Disable', {}, button(rows(page, 'Tenants').filter({ hasText: 'research' }), 'Disable'));
+  await expect(rows(page, 'Tenants').filter({ hasText: 'research' })).toContainText('Disabled');
+  await send(page, 'Enable');
   await send(page, 'Join', {}, button(rows(page, 'Tenants').filter({ hasText: 'research' }), 'Join'));
   await expect(button(page, 'Account')).toContainText('research');
   await send(page, 'Add a group', { Group: 'scientists' });

@@ -8,11 +8,11 @@ test('a tool is found and tried, and one that writes asks first', async ({ page,
   await expect(page.getByRole('row')).toHaveCount(2);
   await page.getByRole('link', { name: 'orders.search' }).click();
 
+  await page.getByLabel('Act as user').fill('grace');
   await button(page, 'Call the tool').click();
   await expect(page.getByRole('alert')).toContainText('INVALID_ARGUMENTS');
   await page.getByRole('textbox', { name: /^id/ }).fill('007');
   await page.getByLabel('limit').fill('3');
-  await page.getByLabel('Act as user').fill('grace');
   await button(page, 'Call the tool').click();
   await expect(region(page, 'Result')).toContainText('"id": "007"');
   await expect(region(page, 'Result')).toContainText('"customer": "grace"');

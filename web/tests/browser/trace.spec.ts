@@ -153,13 +153,16 @@ test('a long trace and a large value say what they leave out', async ({ page, te
       nodes:
         each: {forEach: "\${{ input.items }}", steps: [{set: "\${{ item }}"}]}
   `);
-  await tenant.open(page, `/runs/${await tenant.run('loop', '', { input: { items: Array(5600).fill(1) } })}`);
-  await expect(page.getByText('Showing 11,000 of 11,202 spans')).toBeVisible();
+  await tenant.open(page, `/runs/${await tenant.run('loop', '', { input: { items: Array(5100).fill(1) } })}`);
+  await expect(page.getByText('Showing 10,000 of 10,202 spans')).toBeVisible();
   await button(page, 'Load more').click();
-  await expect(page.getByText('11,202 spans', { exact: true })).toBeVisible();
+  await expect(page.getByText('10,202 spans', { exact: true })).toBeVisible();
   expect(await page.getByRole('treeitem').count()).toBeLessThan(100);
   await page.getByRole('tree').press('End');
-  await expect(span(page, '#5599')).toBeInViewport();
+  await expect(span(page, '#5099')).toBeInViewport();
+  // The address now names a span beyond the first page.
+  await page.reload();
+  await expect(span(page, '#5099')).toBeInViewport();
 
   await page.goto(`/runs/${await tenant.run('loop', '', { input: { items: [], text: 'x'.repeat(2_000_001) } })}`);
   const input = region(page, 'Input').first();

@@ -41,6 +41,9 @@ test('an admin sets a budget, which stops runs until it is raised', async ({ pag
   await expect(dialog).toContainText('removed for good');
   await button(dialog, 'Save').click();
   await expect(region(page, 'Retention')).toContainText('30 days after they end');
+  await button(page, 'Apply it now').click();
+  await button(dialog, 'Apply it now').click();
+  await expect(region(page, 'Retention').getByRole('status')).toHaveText('0 runs were removed.');
 
   await page.goto('/runs?error=BUDGET_EXCEEDED');
   await expect(rows(page, 'Runs')).toHaveText([/support/]);
@@ -51,11 +54,7 @@ test('an operator shares a model with a tenant, and forbids its own', async ({ p
   await operator.apply(`{kind: Provider, name: lender, baseURL: "${model.url}"}
 ---
 {kind: Model, name: lent, provider: lender, id: lent-1, limits: {rpm: 200}}`);
-  const { createLink } = await operator.ask<{ createLink: string }>(
-    'mutation { createLink(email: "admin@localhost", next: "/limits") }',
-    {},
-  );
-  await page.goto(createLink);
+  await Tenant.openAsOperator(plinth, page, '/limits');
   await page.getByRole('search').getByLabel('Tenant').selectOption(tenant.name);
   await button(page, 'Share a model').click();
   await page.getByRole('dialog').getByLabel('Model').selectOption('lent');

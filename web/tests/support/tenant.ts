@@ -49,6 +49,28 @@ export class Tenant {
     return new Tenant(url, 'default', operatorKey);
   }
 
+  /** Opens a page of the console as the operator whom the first start made. */
+  static async openAsOperator(plinth: Plinth, page: Page, path: string) {
+    const { createLink } = await Tenant.ofOperator(plinth).ask<{ createLink: string }>(
+      'mutation($path: String) { createLink(email: "admin@localhost", next: $path) }',
+      { path },
+    );
+    await page.goto(createLink);
+    await page.waitForURL(path);
+  }
+
+  /** Adds a document to a knowledge base, which makes it searchable a moment later. */
+  async addDocument(base: string, name: string, text: string) {
+    const query = `mutation($base: String!, $file: Upload!) { addDocument(input: {knowledgeBase: $base, file: $file}) { id } }`;
+    const body = new FormData();
+    body.set('operations', JSON.stringify({ query, variables: { base } }));
+    body.set('map', '{"file": ["variables.file"]}');
+    body.set('file', new File([text], name));
+    const headers = { Authorization: `Bearer ${this.key}` };
+    const response = await fetch(`${this.url}/graphql`, { method: 'POST', headers, body });
+    expect(await response.json()).not.toHaveProperty('errors');
+  }
+
   ask<Data>(query: string, variables: object) {
     return ask<Data>(this.url, this.key, query, variables);
   }

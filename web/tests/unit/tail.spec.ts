@@ -1,5 +1,6 @@
 import { expect, test } from '@playwright/test';
 import type { SpanStatus, TailSpanFragment } from '@/api/generated';
+import { backfill, mostPages } from '@/features/live/backfill';
 import { mostKept, Tail } from '@/features/live/tail';
 
 function span(number: number, status: SpanStatus) {
@@ -24,5 +25,17 @@ test('a span that has ended stays ended, whichever copy of it comes last', () =>
   const tail = new Tail({ status: 'RUNNING' });
   for (const next of [span(1, 'RUNNING'), span(2, 'RUNNING'), span(1, 'SUCCEEDED'), span(1, 'RUNNING')]) tail.add(next);
   expect(ids(tail)).toEqual(['s2']);
-  expect(tail.openRunIDs()).toEqual(['r2']);
+});
+
+test('a backfill reads page after page, and says when they are too many', async () => {
+  const pages =
+    (count: number) =>
+    (after = '0') => {
+      const page = Number(after) + 1;
+      return Promise.resolve({ runs: [[span(page, 'SUCCEEDED')]], next: page < count ? String(page) : undefined });
+    };
+  const tail = new Tail({});
+  expect(await backfill(tail, 0, pages(3))).toBe(true);
+  expect(ids(tail)).toEqual(['s3', 's2', 's1']);
+  expect(await backfill(tail, 0, pages(mostPages + 1))).toBe(false);
 });

@@ -9,7 +9,7 @@ import { Doorway } from './Doorway';
 import { SingleSignOn } from './SingleSignOn';
 
 /** Stands in for any page while there is no session, so that the address survives signing in. */
-export function SignInPage() {
+export default function SignInPage() {
   const [email, setEmail] = useInputState('');
   const [password, setPassword] = useInputState('');
   const [{ error, fetching }, signIn] = useMutation(SignInDocument);

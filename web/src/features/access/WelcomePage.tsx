@@ -18,7 +18,7 @@ async function redeem(password?: string) {
   return { error };
 }
 
-export function WelcomePage() {
+export default function WelcomePage() {
   const [error, setError] = useState<CombinedError>();
   useEffect(() => {
     void redeem().then((result) => setError(result.error));

@@ -55,7 +55,7 @@ interface ChannelProps {
 function Channel({ name, definition, absent, children }: ChannelProps) {
   const version = versionOn(definition, name);
   return (
-    <Paper component="section" aria-label={name} withBorder p="sm">
+    <Paper component="section" aria-label={name} withBorder px="sm" py={{ base: 6, md: 'sm' }}>
       <Group justify="space-between" gap="xs" mih={30}>
         <Group gap="xs">
           <Badge color={channelColors[name]}>{name}</Badge>
@@ -65,7 +65,7 @@ function Channel({ name, definition, absent, children }: ChannelProps) {
         </Group>
         {children}
       </Group>
-      <Box mt={4} c="dimmed" fz="xs" style={{ overflowWrap: 'anywhere' }}>
+      <Box mt={{ md: 4 }} c="dimmed" fz="xs" style={{ overflowWrap: 'anywhere' }}>
         {version ? (
           <>
             {version.author} · <RelativeTime at={version.createdAt} />

@@ -1,14 +1,15 @@
 import { Badge, Button } from '@mantine/core';
 import { IconMessageCircle, IconSearch } from '@tabler/icons-react';
-import { lazy, useEffect } from 'react';
+import { useEffect } from 'react';
 import { Link, useLocation, useParams } from 'react-router';
 import { DefinitionDocument, type DefinitionFragment, DefinitionVersionsDocument } from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { queryString, useParameters } from '@/lib/useParameters';
 import { Page } from '@/ui/Page';
-import { Empty, Loaded } from '@/ui/states';
+import { Empty, Loaded, Placeholder } from '@/ui/states';
 import { TabbedViews } from '@/ui/TabbedViews';
 import { Channels } from './Channels';
 import { channelNames, contentOf, versionOn } from './content';
@@ -16,9 +17,10 @@ import { isReleased, kinds, ownLists, subjectOf } from './kinds';
 import { EditButton } from './parts';
 import { Summary } from './Summary';
 
-const ReleaseHistory = lazy(() => import('@/features/reviews/ReleaseHistory'));
-const SubjectTests = lazy(() => import('@/features/suites/SubjectTests'));
-const History = lazy(() => import('./History'));
+const ReleaseHistory = onDemand(() => import('@/features/reviews/ReleaseHistory'), <Placeholder />);
+const SubjectTests = onDemand(() => import('@/features/suites/SubjectTests'), <Placeholder />);
+const Calling = onDemand(() => import('@/features/agents/Calling'), <Placeholder />);
+const History = onDemand(() => import('./History'), <Placeholder />);
 
 const versionsAtOnce = 20;
 const mostVersions = 1000;
@@ -118,6 +120,7 @@ function Definition({ definition, live, newest, refresh }: Props) {
           },
           tests: isReleased(kind) && { label: t('Tests'), content: <SubjectTests definition={definition} /> },
           releases: isReleased(kind) && { label: t('Releases'), content: <ReleaseHistory subject={subject} /> },
+          call: kind === 'Agent' && !archived && { label: t('Call it'), content: <Calling definition={definition} /> },
         }}
       />
     </Page>

@@ -1,16 +1,15 @@
 import { Badge, Button, Menu, Text } from '@mantine/core';
 import { IconChevronDown, IconDownload, IconFileCode, IconFilterOff, IconUpload } from '@tabler/icons-react';
-import { lazy, Suspense, useState } from 'react';
+import { useState } from 'react';
 import { Link, useLocation } from 'react-router';
 import type { CombinedError } from 'urql';
-import { client } from '@/api/client';
-import { type DefinitionFragment, DefinitionsDocument, ExportedDefinitionsDocument } from '@/api/generated';
+import { type DefinitionFragment, DefinitionsDocument } from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
 import { NoAgents } from '@/features/agents/NoAgents';
 import { ModelName } from '@/features/models/ModelName';
 import { t } from '@/i18n';
-import { download } from '@/lib/download';
+import { onDemand } from '@/lib/onDemand';
 import { useParameters } from '@/lib/useParameters';
 import { type Column, DataTable } from '@/ui/DataTable';
 import { Opener } from '@/ui/Dialog';
@@ -19,10 +18,11 @@ import { Page } from '@/ui/Page';
 import { Empty, Loaded, Refusal } from '@/ui/states';
 import { RelativeTime } from '@/ui/Time';
 import { channelNames, contentOf, versionOn } from './content';
+import { exportDefinitions, exportSkillFolders } from './exports';
 import { definitionPath, editorPath, isReleased, kinds, ownLists } from './kinds';
 import { channelColors, NewButton } from './parts';
 
-const ApplyFilesDialog = lazy(() => import('@/features/editor/ApplyFilesDialog'));
+const ApplyFilesDialog = onDemand(() => import('@/features/editor/ApplyFilesDialog'));
 
 const wording: Record<string, { about: string; create: string }> = {
   Agent: { about: t('An agent joins a model with tools, skills and knowledge.'), create: t('New agent') },
@@ -89,32 +89,33 @@ export default function DefinitionsPage() {
   const title = list?.label ?? t('Definitions');
   const filters = ['name', 'kind', 'show'];
 
-  async function exportAll() {
-    const { data, error } = await client.query(
-      ExportedDefinitionsDocument,
-      { kind },
-      { requestPolicy: 'network-only' },
-    );
-    setExportError(error);
-    if (data) download('definitions.yaml', data.export.map(({ yaml }) => yaml).join('---\n'), 'text/yaml');
-  }
-
   return (
     <Page
       title={title}
       description={words?.about ?? t('Everything that is versioned, with the version on each channel.')}
       actions={
         <>
-          <Button variant="default" size="xs" leftSection={<IconDownload size={15} />} onClick={() => void exportAll()}>
+          <Button
+            variant="default"
+            size="xs"
+            leftSection={<IconDownload size={15} />}
+            onClick={() => void exportDefinitions(kind).then(setExportError)}
+          >
             {t('Export')}
           </Button>
+          {own === 'Skill' && (
+            <Button
+              variant="default"
+              size="xs"
+              leftSection={<IconDownload size={15} />}
+              onClick={() => void exportSkillFolders().then(setExportError)}
+            >
+              {t('Export as folders')}
+            </Button>
+          )}
           {canWrite && (
             <Opener label={t('Apply files')} icon={<IconUpload size={15} />}>
-              {(close) => (
-                <Suspense>
-                  <ApplyFilesDialog onClose={close} />
-                </Suspense>
-              )}
+              {(close) => <ApplyFilesDialog onClose={close} />}
             </Opener>
           )}
           {own && words ? <NewButton kind={own} label={words.create} /> : canWrite && <NewMenu />}

@@ -1,10 +1,11 @@
 import { Group, NativeSelect, Paper, SimpleGrid, Stack } from '@mantine/core';
-import { lazy, type ReactNode, Suspense, useMemo } from 'react';
+import { type ReactNode, useMemo } from 'react';
 import { AgentGraphDocument, type DefinitionVersionFragment, type GraphNodeFragment } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { RecentRuns } from '@/features/agents/RecentRuns';
 import { ModelName } from '@/features/models/ModelName';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { fieldsOf } from '@/lib/json';
 import { useParameters } from '@/lib/useParameters';
 import { Facts } from '@/ui/Facts';
@@ -16,7 +17,7 @@ import { type Content, contentOf, referenceName, versionChoices } from './conten
 import type { Named } from './kinds';
 import { DefinitionLinks } from './parts';
 
-const GraphView = lazy(() => import('@/features/agents/GraphView'));
+const GraphView = onDemand(() => import('@/features/agents/GraphView'), <Placeholder />);
 
 interface Props {
   definition: Named;
@@ -35,7 +36,7 @@ export function Summary({ definition: { kind, name }, live, versions, selected }
 
   const source = (
     <Section title={t('Definition')}>
-      <Value value={version.yaml} maxHeight={hasGraph ? 280 : undefined} />
+      <Value value={version.yaml} yaml maxHeight={hasGraph ? 280 : undefined} />
     </Section>
   );
   return (
@@ -73,9 +74,7 @@ export function Summary({ definition: { kind, name }, live, versions, selected }
         {hasGraph ? (
           <Paper key={version.id} component="section" aria-label={t('Graph')} withBorder mih={440} display="flex">
             <Stack flex={1}>
-              <Suspense fallback={<Placeholder />}>
-                {kind === 'Agent' ? <AgentGraph reference={`${name}@${selected}`} /> : <OwnGraph {...content} />}
-              </Suspense>
+              {kind === 'Agent' ? <AgentGraph reference={`${name}@${selected}`} /> : <OwnGraph {...content} />}
             </Stack>
           </Paper>
         ) : (

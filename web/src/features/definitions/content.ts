@@ -18,7 +18,7 @@ export interface Content {
   triggers?: { keywords?: string[]; semantic?: string[] };
   examples?: { user: string; assistant?: string }[];
   validators?: unknown[];
-  cases?: unknown[];
+  cases?: { input?: unknown }[];
   nodes?: Record<string, { needs?: string[]; if?: string; forEach?: unknown; repeat?: unknown; steps?: object[] }>;
 }
 

@@ -100,7 +100,12 @@ function Editor({ kind, name, saved, version, onDiscard }: Target & { saved: str
                 }}
               />
             )}
-            <Button size="xs" disabled={Boolean(name) && !edited} onClick={() => setSaving(true)}>
+            <Button
+              size="xs"
+              aria-haspopup="dialog"
+              disabled={Boolean(name) && !edited}
+              onClick={() => setSaving(true)}
+            >
               {t('Review changes')}
             </Button>
           </>

@@ -1,4 +1,5 @@
 import { Anchor, Button, Group } from '@mantine/core';
+import { useNavigate } from 'react-router';
 import { useMutation } from 'urql';
 import {
   DocumentHistoryDocument,
@@ -36,9 +37,16 @@ export default function DocumentPage() {
   const history = useData({ query: DocumentHistoryDocument, variables: { base, name } }, 10_000);
   const [, remove] = useMutation(RemoveDocumentDocument);
   const [restoring, restore] = useMutation(RestoreDocumentDocument);
+  const navigate = useNavigate();
   const canWrite = useCan('knowledge:write');
   const removed = Boolean(history.data?.document.deletedAt);
   useIngestion(base, history.refresh);
+
+  async function erase() {
+    const result = await remove({ base, name, purge: true });
+    if (!result.error) await navigate(`/knowledge/${base}`);
+    return result;
+  }
 
   const actions = (version: DocumentVersionFragment) => (
     <Group gap="sm" wrap="nowrap">
@@ -65,13 +73,23 @@ export default function DocumentPage() {
       parent={{ label: base, to: `/knowledge/${base}` }}
       actions={
         canWrite &&
-        history.data &&
-        !removed && (
-          <Confirm
-            label={t('Remove')}
-            consequence={t('Searches stop finding this document at once. Its versions can be restored.')}
-            action={() => remove({ base, name }).finally(history.refresh)}
-          />
+        history.data && (
+          <>
+            {!removed && (
+              <Confirm
+                label={t('Remove')}
+                consequence={t('Searches stop finding this document at once. Its versions can be restored.')}
+                action={() => remove({ base, name, purge: false }).finally(history.refresh)}
+              />
+            )}
+            <Confirm
+              label={t('Erase')}
+              consequence={t('Every version of {name} is erased, with its files and passages. It cannot be restored.', {
+                name,
+              })}
+              action={erase}
+            />
+          </>
         )
       }
     >

@@ -1,4 +1,4 @@
-import { Code, Group, Text } from '@mantine/core';
+import { Group, Text } from '@mantine/core';
 import { IconChartBar } from '@tabler/icons-react';
 import { type EvaluationFragment, EvaluationsDocument } from '@/api/generated';
 import { useData } from '@/api/useData';
@@ -9,6 +9,7 @@ import { Section } from '@/ui/Page';
 import { Empty, Loaded } from '@/ui/states';
 import { RelativeTime } from '@/ui/Time';
 import { BaseFrame } from './BaseFrame';
+import { EvaluateButton } from './EvaluateButton';
 import { stageNames } from './Legs';
 import { Warnings, WorkBadge } from './parts';
 import { useBaseName } from './paths';
@@ -25,7 +26,7 @@ const columns: Column<EvaluationFragment['scores'][number]>[] = [
 export default function EvaluationsPage() {
   const base = useBaseName();
   return (
-    <BaseFrame tab="/evaluations">
+    <BaseFrame tab="/evaluations" actions={<EvaluateButton base={base} />}>
       <Loaded from={useData({ query: EvaluationsDocument, variables: { base } }, 2000)}>
         {({ knowledgeBase: { evaluations } }) =>
           evaluations.length > 0 ? (
@@ -34,10 +35,8 @@ export default function EvaluationsPage() {
             <Empty
               icon={IconChartBar}
               title={t('No evaluations yet')}
-              hint={t('Measure these settings on a test collection in the BEIR layout:')}
-            >
-              <Code>plinth knowledge eval {base} FOLDER</Code>
-            </Empty>
+              hint={t('Measure these settings on a test collection in the BEIR layout.')}
+            />
           )
         }
       </Loaded>

@@ -1,4 +1,4 @@
-import { Button, Group, Text, TextInput } from '@mantine/core';
+import { Button, Group, NativeSelect, Text, TextInput } from '@mantine/core';
 import { useInputState } from '@mantine/hooks';
 import { IconSearch } from '@tabler/icons-react';
 import { SearchKnowledgeDocument } from '@/api/generated';
@@ -18,10 +18,16 @@ const readFilters = (text: string) => tryJSON(text.trim() || '{}');
 
 export default function SearchPage() {
   const base = useBaseName();
-  const [{ query = '', filters = '' }, change] = useParameters();
+  const [{ query = '', filters = '', top = '' }, change] = useParameters();
   const [typedQuery, setQuery] = useInputState(query);
   const [typedFilters, setFilters] = useInputState(filters);
-  const input = { knowledgeBase: base, query, filters: readFilters(filters).value, previews: true };
+  const input = {
+    knowledgeBase: base,
+    query,
+    filters: readFilters(filters).value,
+    topK: Number(top) || null,
+    previews: true,
+  };
   const search = useData({ query: SearchKnowledgeDocument, variables: { input }, pause: !query });
   const { error } = readFilters(typedFilters);
 
@@ -42,6 +48,12 @@ export default function SearchPage() {
             error={error}
             value={typedFilters}
             onChange={setFilters}
+          />
+          <NativeSelect
+            label={t('Passages')}
+            data={[{ value: '', label: t('As set') }, '3', '5', '10', '20', '50']}
+            value={top}
+            onChange={(event) => change({ top: event.target.value })}
           />
           <Button type="submit" mt={24} loading={search.fetching} disabled={!typedQuery.trim() || Boolean(error)}>
             {t('Search')}

@@ -18,7 +18,7 @@ export function UploadButton(props: Props) {
   const [opened, { open, close }] = useDisclosure();
   return (
     <>
-      <Button size="xs" leftSection={<IconUpload size={14} />} onClick={open}>
+      <Button size="xs" leftSection={<IconUpload size={14} />} aria-haspopup="dialog" onClick={open}>
         {t('Add documents')}
       </Button>
       <Modal opened={opened} onClose={close} title={t('Add documents')}>

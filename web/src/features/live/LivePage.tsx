@@ -1,4 +1,4 @@
-import { Badge, Button, Stack, Text } from '@mantine/core';
+import { Alert, Badge, Button, Stack, Text } from '@mantine/core';
 import { IconBroadcast, IconPlayerPause, IconPlayerPlay } from '@tabler/icons-react';
 import { useState } from 'react';
 import { AgentFilter } from '@/features/runs/filters';
@@ -21,7 +21,7 @@ delete statusChoices.QUEUED;
 
 export default function LivePage() {
   const [{ agent, kind, status, name }] = useParameters();
-  const { rows, perSecond, reconnecting } = useTail(agent, { kind, status, name });
+  const { rows, perSecond, reconnecting, hasGap } = useTail(agent, { kind, status, name });
   const filters = JSON.stringify([agent, kind, status, name]);
   const [hold, setHold] = useState<{ filters: string; rows?: TailRow[]; resumed: number }>({ filters, resumed: 0 });
   const held = hold.filters === filters ? hold.rows : undefined;
@@ -61,6 +61,11 @@ export default function LivePage() {
         <ChoiceFilter name="status" label={t('Status')} choices={statusChoices} />
         <TextFilter name="name" label={t('Name')} />
       </Filters>
+      {hasGap && (
+        <Alert color="yellow" p="xs" flex="none">
+          {t('Too much happened while the connection was lost to read all of it here. The list of runs is complete.')}
+        </Alert>
+      )}
       {!shown ? (
         <Placeholder />
       ) : shown.length > 0 ? (

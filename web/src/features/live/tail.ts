@@ -31,10 +31,14 @@ export class Tail {
   /** What has ended, so that a late copy of its start does not bring it back. */
   private readonly ended = new Map<string, true>();
 
+  /** The latest moment that any span has named, by the servers' clock. */
+  latest?: number;
+
   constructor(private readonly filters: TailFilters) {}
 
   add(span: TailSpanFragment) {
-    if (!span.endedAt && this.ended.has(span.id)) return;
+    if (!span.endedAt && (this.ended.has(span.id) || this.rows.get(span.id)?.span.endedAt)) return;
+    this.latest = Math.max(this.latest ?? 0, Date.parse(span.endedAt ?? span.startedAt));
     if (span.endedAt) this.ended.set(span.id, true);
     if (!span.parentID) this.runs.set(span.runID, span);
 
@@ -59,13 +63,5 @@ export class Tail {
     const rows = [...this.rows.values()].sort((a, b) => b.start - a.start);
     for (const { span } of rows.splice(mostKept)) this.rows.delete(span.id);
     return rows;
-  }
-
-  openRunIDs(): string[] {
-    return [...this.runs.values()].filter((span) => !span.endedAt).map((span) => span.runID);
-  }
-
-  latestStart(): string | undefined {
-    return [...this.runs.values()].at(-1)?.startedAt;
   }
 }

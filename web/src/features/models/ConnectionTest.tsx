@@ -21,7 +21,7 @@ export function ConnectionTest({ model }: { model: ModelFragment }) {
 
   return (
     <>
-      <Button variant="default" size="compact-xs" onClick={start}>
+      <Button variant="default" size="compact-xs" aria-haspopup="dialog" onClick={start}>
         {t('Test')}
       </Button>
       <Modal opened={opened} onClose={close} title={t('Connection test')}>

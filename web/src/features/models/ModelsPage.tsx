@@ -4,7 +4,7 @@ import { Fragment } from 'react';
 import { type ModelFragment, ModelsDocument, type ModelsQuery, type RouteFragment } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
-import { DefinitionsButton, NewButton } from '@/features/definitions/parts';
+import { DefinitionsButton } from '@/features/definitions/parts';
 import { t } from '@/i18n';
 import { useParameters } from '@/lib/useParameters';
 import { DataTable } from '@/ui/DataTable';
@@ -12,6 +12,7 @@ import { Health } from '@/ui/Health';
 import { Page, Section } from '@/ui/Page';
 import { Empty, Loaded, Nothing } from '@/ui/states';
 import { modelColumns, providerColumns, switchColumns, testColumn } from './columns';
+import { ConnectModel } from './ConnectModel';
 import { Labelled } from './ModelName';
 
 const periods = [
@@ -36,6 +37,7 @@ export default function ModelsPage() {
             onChange={(event) => change({ hours: event.target.value })}
           />
           <DefinitionsButton to="/definitions?kind=Model" />
+          <ConnectModel onDone={models.refresh} />
         </>
       }
     >
@@ -53,10 +55,8 @@ function Overview({ modelOverview: { providers, models, routes }, modelSwitches 
       <Empty
         icon={IconSparkles}
         title={t('No models yet')}
-        hint={t('Apply a Provider and a Model. The command plinth init writes both for your vendor.')}
-      >
-        <NewButton kind="Provider" label={t('Add a provider')} />
-      </Empty>
+        hint={t('An admin connects one here, or applies a Provider and a Model from files.')}
+      />
     );
   }
   return (

@@ -34,7 +34,7 @@ export default function OverviewPage() {
           <Overview />
         ) : (
           <Page title={t('Welcome to Plinth')} description={t('Three steps lead to your first run.')}>
-            <FirstSteps {...data} />
+            <FirstSteps {...data} onStep={progress.refresh} />
           </Page>
         )
       }
@@ -93,7 +93,7 @@ function Figures({ period }: { period: 'day' | 'week' }) {
     <>
       <Loaded from={usage}>{({ totals }) => <Totals totals={totals[0]} runs={runs} />}</Loaded>
       <SimpleGrid cols={{ base: 1, md: 2 }} spacing="sm" verticalSpacing="lg">
-        <Troubles from={from} pause={pause} />
+        <Troubles from={from} pause={pause} agents={usage.data?.agents ?? []} runs={runs} />
         <Underway />
       </SimpleGrid>
       {usage.data && usage.data.agents.length > 0 && (

@@ -1,23 +1,46 @@
-import { IconAlertTriangle, IconArrowsExchange, IconBell, IconPlugConnectedX } from '@tabler/icons-react';
-import { TroublesDocument, type TroublesQuery } from '@/api/generated';
+import {
+  IconAlertTriangle,
+  IconArrowBackUp,
+  IconArrowsExchange,
+  IconBell,
+  IconCircleX,
+  IconPlugConnectedX,
+} from '@tabler/icons-react';
+import { type OverviewUsageFragment, TroublesDocument, type TroublesQuery } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { t } from '@/i18n';
-import { queryString } from '@/lib/useParameters';
+import { formatPercent } from '@/lib/format';
+import { type Parameters, queryString } from '@/lib/useParameters';
 import { Section } from '@/ui/Page';
 import { Loaded } from '@/ui/states';
 import { type Notice, Notices } from './Notices';
 
 const mostSwitches = 200;
 
-export function Troubles({ from, pause }: { from: string; pause: boolean }) {
+interface Props {
+  from: string;
+  pause: boolean;
+  agents: OverviewUsageFragment[];
+  /** The path of the period's runs that pass some filters. */
+  runs: (filters: Parameters) => string;
+}
+
+export function Troubles({ from, pause, agents, runs }: Props) {
   const troubles = useData({ query: TroublesDocument, variables: { from, switches: mostSwitches }, pause }, 15_000);
   return (
     <Section title={t('Needs attention')}>
       <Loaded from={troubles}>
         {(data) => (
           <Notices
-            notices={[...breakers(data), ...alerts(data), ...failures(data), ...switches(data, from)]}
-            none={t('No failed call, open breaker, provider switch or alert.')}
+            notices={[
+              ...breakers(data),
+              ...alerts(data),
+              ...rollbacks(data, from),
+              ...failures(data),
+              ...failedRuns(agents, runs),
+              ...switches(data, from),
+            ]}
+            none={t('No failure, open breaker, provider switch or alert.')}
           />
         )}
       </Loaded>
@@ -49,6 +72,28 @@ function alerts(data: TroublesQuery): Notice[] {
     detail: message,
     at: createdAt,
   }));
+}
+
+function rollbacks({ rollouts }: TroublesQuery, since: string): Notice[] {
+  return rollouts.flatMap(({ id, subjects, events }) => {
+    const end = events.at(-1);
+    if (!end?.metric || Date.parse(end.at) < Date.parse(since)) return [];
+    const [title, detail] = [subjects.join(', '), t('Its canary was rolled back automatically')];
+    return { to: `/rollouts/${id}`, icon: IconArrowBackUp, color: 'yellow', title, detail, at: end.at };
+  });
+}
+
+function failedRuns(agents: Props['agents'], runs: Props['runs']): Notice[] {
+  return agents
+    .filter(({ errors }) => errors > 0)
+    .toSorted((a, b) => b.errors - a.errors)
+    .map(({ agent, errors, count }) => ({
+      to: runs({ agent: agent ?? '', status: 'FAILED' }),
+      icon: IconCircleX,
+      color: 'yellow',
+      title: t('A run of {agent} failed|{count} runs of {agent} failed', { agent: agent ?? '', count: errors }),
+      detail: t('{share} of runs', { share: formatPercent(errors / count) }),
+    }));
 }
 
 // A model often apologizes for a failed tool and the run succeeds, so failed runs alone would miss these.

@@ -1,14 +1,25 @@
-import { Button, Group, Switch, Text, Textarea } from '@mantine/core';
-import { IconSend2 } from '@tabler/icons-react';
-import { type ChangeEvent, type KeyboardEvent, useState } from 'react';
+import { ActionIcon, Button, FileButton, Group, Pill, Switch, Text, Textarea } from '@mantine/core';
+import { IconPhoto, IconSend2 } from '@tabler/icons-react';
+import { type ChangeEvent, type ClipboardEvent, type KeyboardEvent, useRef, useState } from 'react';
 import { t } from '@/i18n';
-import { tryJSON } from '@/lib/json';
+import { fieldsOf, messageOf, prettyJSON, tryJSON } from '@/lib/json';
 import { Form, JSONArea } from '@/ui/forms';
 
+const imageTypes = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
+
+interface Props {
+  /** An input to start from. Give the component a new key to start again. */
+  initial: unknown;
+  onSend: (input: unknown, images: File[]) => Promise<boolean>;
+}
+
 /** Takes a message, or a run's whole input as JSON. What could not be sent stays in the field. */
-export function Composer({ onSend }: { onSend: (input: unknown) => Promise<boolean> }) {
-  const [text, setText] = useState('');
-  const [asJSON, setAsJSON] = useState(false);
+export function Composer({ initial, onSend }: Props) {
+  const message = initial == null ? '' : messageOf(fieldsOf(initial));
+  const [text, setText] = useState(message ?? prettyJSON(initial));
+  const [asJSON, setAsJSON] = useState(message === undefined);
+  const [images, setImages] = useState<File[]>([]);
+  const resetChooser = useRef<() => void>(null);
   const [sending, setSending] = useState(false);
   const input = asJSON ? tryJSON(text) : { value: { message: text }, error: undefined };
   const ready = text.trim() !== '' && !input.error && !sending;
@@ -16,8 +27,22 @@ export function Composer({ onSend }: { onSend: (input: unknown) => Promise<boole
   async function send() {
     if (!ready) return;
     setSending(true);
-    if (await onSend(input.value)) setText((current) => (current === text ? '' : current));
+    if (await onSend(input.value, images)) {
+      setText((current) => (current === text ? '' : current));
+      setImages((current) => current.filter((image) => !images.includes(image)));
+    }
     setSending(false);
+  }
+
+  function attach(files: File[]) {
+    setImages([...images, ...files]);
+    resetChooser.current?.();
+  }
+
+  function onPaste({ clipboardData }: ClipboardEvent) {
+    // Text copied from an office program comes with a picture of itself.
+    if (clipboardData.types.includes('text/plain')) return;
+    attach([...clipboardData.files].filter(({ type }) => imageTypes.includes(type)));
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -31,9 +56,24 @@ export function Composer({ onSend }: { onSend: (input: unknown) => Promise<boole
     value: text,
     onChange: (event: ChangeEvent<HTMLTextAreaElement>) => setText(event.target.value),
     onKeyDown,
+    onPaste,
   };
   return (
     <Form onSubmit={send}>
+      {images.length > 0 && (
+        <Pill.Group>
+          {images.map((image, index) => (
+            <Pill
+              key={index}
+              withRemoveButton
+              removeButtonProps={{ 'aria-label': t('Remove'), 'aria-hidden': false, tabIndex: 0 }}
+              onRemove={() => setImages(images.toSpliced(index, 1))}
+            >
+              {image.name}
+            </Pill>
+          ))}
+        </Pill.Group>
+      )}
       {asJSON ? (
         <JSONArea {...field} aria-label={t('Input')} placeholder='{"message": "…"}' />
       ) : (
@@ -48,6 +88,19 @@ export function Composer({ onSend }: { onSend: (input: unknown) => Promise<boole
         />
       )}
       <Group gap="sm">
+        <FileButton multiple accept={imageTypes.join()} onChange={attach} resetRef={resetChooser}>
+          {(props) => (
+            <ActionIcon
+              {...props}
+              variant="default"
+              size={30}
+              aria-label={t('Attach images')}
+              title={t('Attach images')}
+            >
+              <IconPhoto size={16} />
+            </ActionIcon>
+          )}
+        </FileButton>
         <Switch
           size="xs"
           label={t('JSON input')}

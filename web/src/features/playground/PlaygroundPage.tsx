@@ -2,22 +2,29 @@ import { Anchor, Button, Checkbox, Group, NativeSelect, Stack, TextInput } from 
 import { randomId } from '@mantine/hooks';
 import { IconMessageCircle, IconPlus } from '@tabler/icons-react';
 import { useState } from 'react';
-import { Link } from 'react-router';
-import { useMutation } from 'urql';
+import { Link, useLocation } from 'react-router';
+import { type CombinedError, useMutation } from 'urql';
 import { refusal } from '@/api/client';
-import { ConversationDocument, type DefinitionFragment, DefinitionsDocument, StartRunDocument } from '@/api/generated';
+import {
+  ConversationDocument,
+  type DefinitionFragment,
+  DefinitionsDocument,
+  StartRunDocument,
+  UploadAttachmentDocument,
+} from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
 import { NoAgents } from '@/features/agents/NoAgents';
-import { channelsOf } from '@/features/definitions/content';
+import { channelsOf, contentOf } from '@/features/definitions/content';
 import { t } from '@/i18n';
-import { tryJSON } from '@/lib/json';
+import { fieldsOf, tryJSON } from '@/lib/json';
 import { useParameters } from '@/lib/useParameters';
 import { JSONArea } from '@/ui/forms';
 import { Page, PageHeader } from '@/ui/Page';
 import { Empty, Loaded, Refusal } from '@/ui/states';
 import { Composer } from './Composer';
 import classes from './playground.module.css';
+import { Starters } from './Starters';
 import { Turn } from './Turn';
 
 export default function PlaygroundPage() {
@@ -50,7 +57,12 @@ function Playground({ agents }: { agents: DefinitionFragment[] }) {
   const [claimsText, setClaimsText] = useState('');
   const claims = tryJSON(claimsText.trim() || 'null');
   const [unattended, setUnattended] = useState(false);
-  const [{ error }, startRun] = useMutation(StartRunDocument);
+  // A run's page passes its input on.
+  const passed = fieldsOf(useLocation().state).input;
+  const [draft, setDraft] = useState({ key: 0, input: passed });
+  const [error, setError] = useState<CombinedError>();
+  const [, startRun] = useMutation(StartRunDocument);
+  const [, upload] = useMutation(UploadAttachmentDocument);
   const history = useData(
     {
       query: ConversationDocument,
@@ -61,13 +73,21 @@ function Playground({ agents }: { agents: DefinitionFragment[] }) {
     (data) => nodesOf(data.conversations).every(({ runs }) => nodesOf(runs).every((run) => run.endedAt)),
   );
 
-  async function send(input: unknown) {
+  async function send(input: unknown, images: File[]) {
     if (claims.error) return false;
+    const attachments = [];
+    for (const file of images) {
+      const { data, error } = await upload({ file, user });
+      setError(error);
+      if (!data) return false;
+      attachments.push(data.uploadAttachment.id);
+    }
     const key = conversation ?? randomId('playground-');
     const result = await startRun({
       input: {
         agent: `${agent}@${version}`,
         input,
+        attachments,
         user,
         claims: claims.value,
         conversation: key,
@@ -75,6 +95,7 @@ function Playground({ agents }: { agents: DefinitionFragment[] }) {
         playground: true,
       },
     });
+    setError(result.error);
     if (result.error) return false;
     if (conversation) history.refresh();
     else change({ agent, user, conversation: key });
@@ -171,13 +192,18 @@ function Playground({ agents }: { agents: DefinitionFragment[] }) {
               icon={IconMessageCircle}
               title={t('Talk to {agent}', { agent })}
               hint={t('Each message is a real run: it calls real tools, and leaves a trace.')}
-            />
+            >
+              <Starters
+                agent={contentOf(channels[0]?.version)}
+                onChoose={(input) => setDraft({ key: draft.key + 1, input })}
+              />
+            </Empty>
           )}
         </Stack>
       </div>
       <Stack className={classes.column} gap="xs">
         <Refusal error={claims.error ? refusal(t('The claims are not valid JSON.')).error : error} />
-        <Composer onSend={send} />
+        <Composer key={draft.key} initial={draft.input} onSend={send} />
       </Stack>
     </div>
   );

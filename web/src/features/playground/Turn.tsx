@@ -6,19 +6,22 @@ import { WaitCard } from '@/features/inbox/WaitCard';
 import { WaitOutcome } from '@/features/inbox/WaitOutcome';
 import { Citations } from '@/features/knowledge/Citations';
 import { CancelButton } from '@/features/runs/CancelButton';
+import { Rating } from '@/features/runs/Rating';
 import { waitKey } from '@/features/trace/progress';
 import { anyScripted } from '@/features/trace/spans';
 import { useProgress } from '@/features/trace/useProgress';
 import { t } from '@/i18n';
+import { Images } from '@/ui/Images';
 import { Failure } from '@/ui/states';
 import { ScriptedBadge, StatusBadge, StatusIcon } from '@/ui/status';
 import { Elapsed } from '@/ui/Time';
 import { Prose } from '@/ui/Prose';
 import classes from './playground.module.css';
 
-function Bubble({ value }: { value: unknown }) {
+function Bubble({ value, images }: { value: unknown; images?: string[] }) {
   return (
     <div className={classes.bubble}>
+      <Images sources={images} height={160} />
       <Prose value={value} />
     </div>
   );
@@ -39,7 +42,7 @@ export function Turn({ run, refresh }: { run: TurnFragment; refresh: () => void 
 
   return (
     <Stack gap="sm">
-      <Bubble value={run.input} />
+      <Bubble value={run.input} images={run.images} />
       {toolCalls.length > 0 && (
         <Group gap={6}>
           {toolCalls.map((span) => (
@@ -81,7 +84,7 @@ export function Turn({ run, refresh }: { run: TurnFragment; refresh: () => void 
         <Anchor component={Link} to={`/runs/${run.id}`} size="xs" mr="auto">
           {t('Open trace')}
         </Anchor>
-        {!run.endedAt && <CancelButton runID={run.id} />}
+        {run.endedAt ? <Rating run={run} /> : <CancelButton runID={run.id} />}
       </Group>
     </Stack>
   );

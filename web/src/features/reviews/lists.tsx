@@ -38,7 +38,7 @@ const promotionColumns: Column<PromotionFragment>[] = [
   {
     title: t('Changes'),
     fit: 'wrap',
-    cell: ({ moves }) => moves.map((move) => `${subjectOf(move)} ${moveText(move)}`).join(', '),
+    cell: ({ moves }) => moves.map((move) => `${subjectOf(move)} ${moveText(move)}`).join(' · '),
   },
   { title: t('Promoted by'), cell: ({ promotedBy }) => promotedBy },
   {

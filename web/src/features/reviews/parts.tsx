@@ -36,8 +36,8 @@ export function reviewTitle({ items }: Pick<ReviewRowFragment, 'items'>): string
 }
 
 export function moveText({ from, to }: Pick<ProdMoveFragment, 'from' | 'to'>): string {
-  if (!from) return t('v{number}, new', { number: String(to) });
-  return to ? `v${from} → v${to}` : t('v{number}, withdrawn', { number: String(from) });
+  if (!from) return t('v{number} (new)', { number: String(to) });
+  return to ? `v${from} → v${to}` : t('v{number} (withdrawn)', { number: String(from) });
 }
 
 /** How production's versions move. */

@@ -1,7 +1,7 @@
 import { Box, ColorSwatch, Group, Paper, SegmentedControl, SimpleGrid, Skeleton, Text } from '@mantine/core';
-import { lazy, Suspense } from 'react';
 import type { RolloutComparisonFragment, RolloutEstimateFragment, RolloutFragment } from '@/api/generated';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { formatCost, formatCount, formatDuration } from '@/lib/format';
 import { useParameters } from '@/lib/useParameters';
 import { type Column, DataTable } from '@/ui/DataTable';
@@ -10,8 +10,11 @@ import { Nothing } from '@/ui/states';
 import { direction, formatEvidence, type Measure, measures } from './measures';
 import { armNames, arms, guarded } from './names';
 
-const MeasureChart = lazy(async () => ({ default: (await import('./charts')).MeasureChart }));
-const EvidenceChart = lazy(async () => ({ default: (await import('./charts')).EvidenceChart }));
+const MeasureChart = onDemand(async () => ({ default: (await import('./charts')).MeasureChart }), <Skeleton h={150} />);
+const EvidenceChart = onDemand(
+  async () => ({ default: (await import('./charts')).EvidenceChart }),
+  <Skeleton h={230} />,
+);
 
 interface Props {
   rollout: RolloutFragment;
@@ -62,13 +65,11 @@ export function Evidence({ rollout: { comparison, policy }, history }: Props) {
       </Text>
       <SimpleGrid cols={{ base: 1, lg: 2 }} spacing="sm">
         <Paper withBorder p="xs" miw={0}>
-          <Suspense fallback={<Skeleton h={230} />}>
-            <EvidenceChart
-              metrics={comparison.evidence.map((test) => test.metric)}
-              threshold={policy.threshold}
-              history={history}
-            />
-          </Suspense>
+          <EvidenceChart
+            metrics={comparison.evidence.map((test) => test.metric)}
+            threshold={policy.threshold}
+            history={history}
+          />
         </Paper>
         <Box miw={0}>
           <DataTable
@@ -133,7 +134,7 @@ export function Comparison({ rollout: { comparison }, history }: Props) {
       ) : charted.length === 0 ? (
         <Nothing>{t('No run has been scored yet.')}</Nothing>
       ) : (
-        <SimpleGrid cols={{ base: 1, md: 2, lg: 3 }} spacing="sm">
+        <SimpleGrid cols={{ base: 1, md: 2, lg: charted.length === 4 ? 2 : 3 }} spacing="sm">
           {charted.map((measure) => (
             <Paper key={measure.key} withBorder p="sm" fz="sm" miw={0}>
               <Group justify="space-between" mb={4}>
@@ -150,9 +151,8 @@ export function Comparison({ rollout: { comparison }, history }: Props) {
                   <Figure measure={measure} estimate={comparison[arm][measure.key]} />
                 </Group>
               ))}
-              <Suspense fallback={<Skeleton h={150} />}>
-                <MeasureChart measure={measure} history={history} />
-              </Suspense>
+
+              <MeasureChart measure={measure} history={history} />
             </Paper>
           ))}
         </SimpleGrid>

@@ -17,6 +17,7 @@ import { formatWork } from './measures';
 import { guarded, isOpen, RolloutBadge, units } from './names';
 import { Standing, Verdict } from './Standing';
 import { useLiveRollout } from './useLiveRollout';
+import { eventText } from './wording';
 
 export default function RolloutPage() {
   const { id = '' } = useParams();
@@ -57,7 +58,7 @@ function RolloutView({ stored }: { stored: RolloutQuery['rollout'] }) {
       <Evidence rollout={rollout} history={history} />
       <Comparison rollout={rollout} history={history} />
       <SimpleGrid cols={{ base: 1, lg: 2 }} spacing="lg">
-        <Events events={rollout.events} />
+        <Events rollout={rollout} />
         <Section title={t('The canary’s worst runs')}>
           {rollout.worstRuns.length > 0 ? (
             <DataTable
@@ -77,7 +78,7 @@ function RolloutView({ stored }: { stored: RolloutQuery['rollout'] }) {
 }
 
 const runColumns: Column<RolloutFragment['worstRuns'][number]>[] = [
-  { title: t('ID'), cell: (run) => run.runID },
+  { title: t('ID'), cell: (run) => `run_…${run.runID.slice(-8)}` },
   { title: t('Guarded metric'), cell: (run) => guarded[run.metric].label },
   { title: t('Duration'), fit: 'number', cell: (run) => formatWork(run.ms) },
   { title: t('Cost'), fit: 'number', cell: (run) => formatCost(run.cost) },
@@ -92,18 +93,16 @@ const eventNames: Record<RolloutEventKind, string> = {
   ROLLED_BACK: t('Rolled back'),
 };
 
-function Events({ events }: Pick<RolloutFragment, 'events'>) {
+function Events({ rollout }: { rollout: RolloutFragment }) {
   return (
     <Section title={t('Timeline')}>
-      <Timeline active={events.length} bulletSize={12} lineWidth={2} mt={6}>
-        {events.map(({ kind, at, by, share, text }) => (
-          <Timeline.Item key={at} title={`${eventNames[kind]} · ${share}%`} fz="sm">
+      <Timeline active={rollout.events.length} bulletSize={12} lineWidth={2} mt={6}>
+        {rollout.events.map((event) => (
+          <Timeline.Item key={event.at} title={`${eventNames[event.kind]} · ${event.share}%`} fz="sm">
             <Text size="xs" c="dimmed">
-              <Time at={at} /> · {by}
+              <Time at={event.at} /> · {event.by === 'system' ? t('Automatic') : event.by}
             </Text>
-            <Text size="sm" lang="en">
-              {text}
-            </Text>
+            <Text size="sm">{eventText(event, rollout)}</Text>
           </Timeline.Item>
         ))}
       </Timeline>

@@ -4,36 +4,8 @@ import { t } from '@/i18n';
 import { Section } from '@/ui/Page';
 import { Time } from '@/ui/Time';
 import { Keyed } from './Comparison';
-import { formatEvidence } from './measures';
-import { armNames, arms, guarded, isOpen, rolloutStatuses } from './names';
-
-/** The server words its verdicts in English, so the common ones are worded again from their parts. */
-function verdict({ status, waitingFor, events, comparison, policy, explanation }: RolloutFragment): string {
-  if (status === 'PAUSED') return t('The share stays as it is. A worse version is still rolled back.');
-  if (status === 'PROMOTED') return t('The candidate is production now.');
-  const test = comparison.evidence.find(({ metric }) => metric === events.at(-1)?.metric);
-  if (test && test.value >= policy.threshold) {
-    return t(
-      '{metric}: {canary} of the {all} units concerned met the canary, where an equal version would account for about {expected}. The evidence reached {evidence}; the threshold is {threshold}.',
-      {
-        metric: guarded[test.metric].label,
-        canary: test.canaryUnits,
-        all: test.canaryUnits + test.baselineUnits,
-        expected: test.expectedUnits.toFixed(1),
-        evidence: formatEvidence(test.value),
-        threshold: policy.threshold,
-      },
-    );
-  }
-  if (test) return t('The canary plainly fails: its runs keep failing while production’s beside them succeed.');
-  if (!waitingFor) return explanation;
-  return {
-    TRAFFIC: t('Waiting for traffic: both versions need runs before they can be compared.'),
-    UNITS: t('Waiting for a larger sample. The evidence against the canary is below its threshold.'),
-    TIME: t('The stage has its sample, and waits for its time to pass.'),
-    PERSON: t('Every stage has passed. The canary waits for a person to promote it.'),
-  }[waitingFor];
-}
+import { armNames, arms, isOpen, rolloutStatuses } from './names';
+import { verdict } from './wording';
 
 export function Verdict({ rollout }: { rollout: RolloutFragment }) {
   const automatic = rollout.events.at(-1)?.metric;

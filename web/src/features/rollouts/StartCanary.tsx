@@ -1,9 +1,10 @@
-import { Checkbox, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
+import { Checkbox, NativeSelect, SimpleGrid, Stack, Text, TextInput } from '@mantine/core';
 import { IconArrowsSplit } from '@tabler/icons-react';
 import { useState } from 'react';
 import { useNavigate } from 'react-router';
 import { useMutation } from 'urql';
 import { type GuardedMetric, StartRolloutDocument, type StickyBy } from '@/api/generated';
+import { WebhookFields } from '@/features/settings/WebhookFields';
 import { t } from '@/i18n';
 import { Dialog, Opener } from '@/ui/Dialog';
 import { guarded, units } from './names';
@@ -16,6 +17,11 @@ const defaults = {
   stageMinutes: '10',
   promoteUnits: '1000',
   manual: false,
+  slowSeconds: '',
+  costlyAbove: '',
+  waitSeconds: '',
+  webhookURL: '',
+  webhookSecret: '',
 };
 
 /** Starts a rollout of an approved review, and opens it. */
@@ -42,6 +48,10 @@ function PolicyDialog({ reviewID, onClose }: { reviewID: string; onClose: () => 
       stageSeconds: Number(form.stageMinutes) * 60,
       promoteUnits: Number(form.promoteUnits),
       manual: form.manual,
+      slowMs: form.slowSeconds ? Number(form.slowSeconds) * 1000 : null,
+      costlyAbove: form.costlyAbove ? Number(form.costlyAbove) : null,
+      waitSeconds: form.waitSeconds ? Number(form.waitSeconds) : null,
+      notify: form.webhookURL ? { url: form.webhookURL, secret: form.webhookSecret } : null,
     };
     const { data, error } = await start({ reviewID, policy });
     if (data) await navigate(`/rollouts/${data.startRollout.id}`);
@@ -55,6 +65,17 @@ function PolicyDialog({ reviewID, onClose }: { reviewID: string; onClose: () => 
       withAsterisk={false}
       min={min}
       label={label}
+      value={form[name]}
+      onChange={(event) => change({ [name]: event.target.value })}
+    />
+  );
+  const optional = (name: 'slowSeconds' | 'costlyAbove' | 'waitSeconds', label: string, unset: string) => (
+    <TextInput
+      type="number"
+      min={0}
+      step={name === 'waitSeconds' ? 1 : 'any'}
+      label={label}
+      placeholder={unset}
       value={form[name]}
       onChange={(event) => change({ [name]: event.target.value })}
     />
@@ -110,6 +131,17 @@ function PolicyDialog({ reviewID, onClose }: { reviewID: string; onClose: () => 
         checked={form.manual}
         onChange={(event) => change({ manual: event.target.checked })}
       />
+      <details>
+        <summary>{t('More options')}</summary>
+        <Stack gap="sm" mt="xs">
+          <SimpleGrid cols={{ base: 1, xs: 3 }}>
+            {optional('slowSeconds', t('Slow above, in seconds'), t('Learned'))}
+            {optional('costlyAbove', t('Costly above'), t('Learned'))}
+            {optional('waitSeconds', t('Seconds to wait for a run'), '60')}
+          </SimpleGrid>
+          <WebhookFields value={form} onChange={change} />
+        </Stack>
+      </details>
     </Dialog>
   );
 }

@@ -1,6 +1,6 @@
 import { Badge, Button, Paper, Text } from '@mantine/core';
 import { IconChecklist, IconMessageCircle } from '@tabler/icons-react';
-import { lazy, Suspense, useEffect, useMemo, useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
 import { Link, useParams } from 'react-router';
 import { type RunDetailFragment, RunDocument } from '@/api/generated';
 import { useData } from '@/api/useData';
@@ -13,10 +13,12 @@ import { buildTree, type Tree } from '@/features/trace/tree';
 import { useProgress } from '@/features/trace/useProgress';
 import { useRecordedSpans } from '@/features/trace/useRecordedSpans';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { formatCost, formatCount } from '@/lib/format';
 import { queryString, useParameters } from '@/lib/useParameters';
 import { Opener } from '@/ui/Dialog';
 import { Facts } from '@/ui/Facts';
+import { Images } from '@/ui/Images';
 import { PageHeader, Section } from '@/ui/Page';
 import { Failure, Loaded } from '@/ui/states';
 import { ScriptedBadge, StatusBadge } from '@/ui/status';
@@ -26,12 +28,13 @@ import { Prose } from '@/ui/Prose';
 import { Copy } from '@/ui/Value';
 import { CancelButton } from './CancelButton';
 import { Neighbours } from './Neighbours';
+import { Rating } from './Rating';
 import classes from './run.module.css';
 import { origins } from './RunTable';
 import { TracePanes } from './TracePanes';
 import { onlyRunFilters } from './where';
 
-const AddCaseDialog = lazy(() => import('@/features/suites/AddCaseDialog'));
+const AddCaseDialog = onDemand(() => import('@/features/suites/AddCaseDialog'));
 
 export default function RunPage() {
   const { id = '' } = useParams();
@@ -49,7 +52,10 @@ function RunView({ run, refresh }: { run: RunDetailFragment; refresh: () => void
   // A run that was open at first sight is followed to its end. Any other is read in pages.
   const [followed] = useState(!isOver(run.status));
   const progress = useProgress(followed ? run.id : undefined);
-  const recorded = useRecordedSpans(run.id, followed);
+  const recorded = useRecordedSpans(run.id, followed, (spans) =>
+    // The span that a link names, or the cause of a failure, may come last.
+    parameters.span ? !spans.some(({ id }) => id === parameters.span) : run.status === 'FAILED',
+  );
   const tree = useMemo(
     () => buildTree(followed ? progress.spans.values() : recorded.spans),
     [followed, progress.spans, recorded.spans],
@@ -82,17 +88,14 @@ function RunView({ run, refresh }: { run: RunDetailFragment; refresh: () => void
             {!over && <CancelButton runID={run.id} />}
             {over && canEdit && (
               <Opener label={t('Turn into a case')} icon={<IconChecklist size={15} />}>
-                {(close) => (
-                  <Suspense>
-                    <AddCaseDialog runID={run.id} onClose={close} />
-                  </Suspense>
-                )}
+                {(close) => <AddCaseDialog runID={run.id} onClose={close} />}
               </Opener>
             )}
             {canStart && (
               <Button
                 component={Link}
-                to={`/playground${queryString({ agent: run.agent, user: run.user })}`}
+                to={`/playground${queryString({ agent: run.agent, version: String(run.version.number), user: run.user })}`}
+                state={{ input: run.input }}
                 variant="default"
                 size="xs"
                 leftSection={<IconMessageCircle size={15} />}
@@ -107,9 +110,9 @@ function RunView({ run, refresh }: { run: RunDetailFragment; refresh: () => void
       <RunFacts run={run} tree={tree} />
       <div className={classes.exchange}>
         <Section title={t('Input')}>
-          <Said value={run.input} />
+          <Said value={run.input} images={run.images} />
         </Section>
-        <Section title={t('Reply')}>
+        <Section title={t('Reply')} aside={over && <Rating run={run} />}>
           {run.error && run.status === 'FAILED' ? (
             <Failure error={run.error} />
           ) : (
@@ -125,7 +128,7 @@ function RunView({ run, refresh }: { run: RunDetailFragment; refresh: () => void
   );
 }
 
-function Said({ value, absent = t('None') }: { value: unknown; absent?: string }) {
+function Said({ value, images, absent = t('None') }: { value: unknown; images?: string[]; absent?: string }) {
   return (
     <Paper withBorder px="sm" py="xs" flex={1} className={classes.said} tabIndex={0}>
       {value == null || value === '' ? (
@@ -135,6 +138,7 @@ function Said({ value, absent = t('None') }: { value: unknown; absent?: string }
       ) : (
         <Prose value={value} />
       )}
+      <Images sources={images} height={72} />
     </Paper>
   );
 }

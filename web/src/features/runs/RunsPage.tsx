@@ -7,7 +7,7 @@ import { useCan } from '@/features/access/session';
 import { t } from '@/i18n';
 import { useNow } from '@/lib/useNow';
 import { queryString, useParameters } from '@/lib/useParameters';
-import { ChoiceFilter, Filters, Pager, TextFilter, usePage } from '@/ui/filters';
+import { ChoiceFilter, Filters, Pager, SearchFilter, TextFilter, usePage } from '@/ui/filters';
 import { Page } from '@/ui/Page';
 import { Empty, Loaded } from '@/ui/states';
 import { statuses } from '@/ui/status';
@@ -22,11 +22,13 @@ const runStatuses = Object.fromEntries(
 export default function RunsPage() {
   const [parameters] = useParameters();
   const where = runsWhere(parameters, useNow(60_000));
-  const list = useData({ query: RunListDocument, variables: { where, ...usePage() } }, 2000);
+  // A search for text may read every run, so it is not repeated.
+  const every = parameters.text ? undefined : 2000;
+  const list = useData({ query: RunListDocument, variables: { where, ...usePage() } }, every);
   const search = queryString(onlyRunFilters(parameters));
 
   return (
-    <Page title={t('Runs')}>
+    <Page title={t('Runs')} actions={<SearchFilter name="text" label={t('Search inputs and outputs')} />}>
       <Filters names={runFilters}>
         <AgentFilter />
         <ChoiceFilter name="status" label={t('Status')} choices={runStatuses} />
@@ -36,6 +38,7 @@ export default function RunsPage() {
         <TextFilter name="version" label={t('Version')} />
         <TextFilter name="tool" label={t('Tool')} />
         <TextFilter name="error" label={t('Error code')} />
+        <ChoiceFilter name="rating" label={t('Rating')} choices={{ good: t('Good answer'), bad: t('Bad answer') }} />
         {parameters.from ? <IntervalFilter /> : <PeriodFilter />}
         {parameters.conversation && <TextFilter name="conversation" label={t('Conversation')} />}
       </Filters>

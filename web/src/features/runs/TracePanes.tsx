@@ -1,6 +1,6 @@
 import { Button, Group, SegmentedControl, Text } from '@mantine/core';
 import { IconAlertTriangle, IconClock, IconRefresh } from '@tabler/icons-react';
-import { lazy, Suspense, useMemo, useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { RunDetailFragment } from '@/api/generated';
 import { useCan } from '@/features/access/session';
 import { isOver } from '@/features/trace/progress';
@@ -9,12 +9,13 @@ import { errorSources, firstSelection, graphNodes, stepOf, type Tree, type TreeN
 import type { useRecordedSpans } from '@/features/trace/useRecordedSpans';
 import { Waterfall } from '@/features/trace/Waterfall';
 import { t } from '@/i18n';
+import { onDemand } from '@/lib/onDemand';
 import { useParameters } from '@/lib/useParameters';
 import { Empty, Loaded, Placeholder } from '@/ui/states';
 import classes from './run.module.css';
 
-const GraphView = lazy(() => import('@/features/agents/GraphView'));
-const ReplayDialog = lazy(() => import('@/features/replay/ReplayDialog'));
+const GraphView = onDemand(() => import('@/features/agents/GraphView'), <Placeholder />);
+const ReplayDialog = onDemand(() => import('@/features/replay/ReplayDialog'));
 
 interface Props {
   run: RunDetailFragment;
@@ -84,9 +85,7 @@ export function TracePanes({ run, tree, recorded }: Props) {
           )}
         </Group>
         {view === 'graph' ? (
-          <Suspense fallback={<Placeholder />}>
-            <GraphView nodes={run.graph} spans={nodeSpans} selectedID={selected.span.id} onSelect={select} />
-          </Suspense>
+          <GraphView nodes={run.graph} spans={nodeSpans} selectedID={selected.span.id} onSelect={select} />
         ) : (
           <Waterfall tree={tree} live={!isOver(run.status)} selected={selected} onSelect={select} />
         )}
@@ -101,6 +100,7 @@ export function TracePanes({ run, tree, recorded }: Props) {
                 variant="default"
                 size="xs"
                 leftSection={<IconRefresh size={15} />}
+                aria-haspopup="dialog"
                 onClick={() => setReplayed(selected)}
               >
                 {t('Replay')}
@@ -110,9 +110,7 @@ export function TracePanes({ run, tree, recorded }: Props) {
         />
       </div>
       {replayed && (
-        <Suspense>
-          <ReplayDialog run={run} step={replayed.parent && stepOf(replayed)} onClose={() => setReplayed(undefined)} />
-        </Suspense>
+        <ReplayDialog run={run} step={replayed.parent && stepOf(replayed)} onClose={() => setReplayed(undefined)} />
       )}
     </div>
   );

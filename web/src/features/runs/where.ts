@@ -2,6 +2,7 @@ import type { RunOrigin, RunStatus, RunWhereInput } from '@/api/generated';
 import type { Parameters } from '@/lib/useParameters';
 
 export const runFilters = [
+  'text',
   'agent',
   'status',
   'origin',
@@ -10,11 +11,15 @@ export const runFilters = [
   'version',
   'tool',
   'error',
+  'rating',
   'period',
   'from',
   'to',
   'conversation',
 ] as const;
+
+/** A rating below this is a bad one. */
+export const goodRating = 0.5;
 
 const minute = 60_000;
 const periods: Record<string, number> = { hour: 60, day: 24 * 60, week: 7 * 24 * 60 };
@@ -27,6 +32,7 @@ export function periodStart(period: string | undefined, now: number): string | u
 
 export function runsWhere(filters: Parameters, now: number): RunWhereInput {
   return {
+    text: filters.text,
     agent: filters.agent,
     status: filters.status as RunStatus | undefined,
     origin: filters.origin as RunOrigin | undefined,
@@ -35,6 +41,8 @@ export function runsWhere(filters: Parameters, now: number): RunWhereInput {
     versionNumber: filters.version ? Number.parseInt(filters.version.replace(/^v/, '')) || 0 : undefined,
     tool: filters.tool,
     errorCode: filters.error?.toUpperCase(),
+    ratingGTE: filters.rating === 'good' ? goodRating : undefined,
+    ratingLT: filters.rating === 'bad' ? goodRating : undefined,
     conversationID: filters.conversation,
     createdAtGTE: periodStart(filters.period, now) ?? filters.from,
     createdAtLT: filters.to,

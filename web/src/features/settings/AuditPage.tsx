@@ -43,7 +43,7 @@ export default function AuditPage() {
     {
       title: t('Details'),
       cell: (entry) => (
-        <Button variant="subtle" size="compact-xs" onClick={() => open(entry)}>
+        <Button variant="subtle" size="compact-xs" aria-haspopup="dialog" onClick={() => open(entry)}>
           {t('Show')}
         </Button>
       ),

@@ -1,4 +1,4 @@
-import { Group, TextInput } from '@mantine/core';
+import { Badge, Group, TextInput } from '@mantine/core';
 import { useMutation } from 'urql';
 import {
   AddMemberDocument,
@@ -8,6 +8,7 @@ import {
   RotateMasterKeyDocument,
   SwitchTenantDocument,
   type TenantSettingsFragment,
+  UpdateTenantDocument,
 } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { useMe } from '@/features/access/session';
@@ -28,6 +29,10 @@ export default function InstallationPage() {
   const installation = useData({ query: InstallationDocument });
   const columns: Column<TenantSettingsFragment>[] = [
     { title: t('Name'), cell: (tenant) => tenant.name },
+    {
+      title: t('Status'),
+      cell: ({ disabled }) => <Badge color={disabled ? 'red' : 'teal'}>{disabled ? t('Disabled') : t('Active')}</Badge>,
+    },
     { title: t('Time zone'), cell: (tenant) => tenant.timeZone },
     { title: t('Private addresses'), cell: privateRanges, fit: 'text' },
     { title: t('Created'), cell: (tenant) => <RelativeTime at={tenant.createdAt} /> },
@@ -36,7 +41,8 @@ export default function InstallationPage() {
       cell: (tenant) => (
         <Group gap="xs" wrap="nowrap">
           <EditTenant tenant={tenant} onDone={installation.refresh} />
-          <Join tenant={tenant} />
+          {!tenant.disabled && <Join tenant={tenant} />}
+          {tenant.name !== 'default' && <Disable tenant={tenant} />}
         </Group>
       ),
     },
@@ -72,6 +78,22 @@ function CreateTenant({ onDone }: { onDone: () => void }) {
     >
       <TextInput name="name" label={t('Name')} required data-autofocus />
     </FormDialog>
+  );
+}
+
+function Disable({ tenant: { id, name, disabled } }: { tenant: TenantSettingsFragment }) {
+  const [, update] = useMutation(UpdateTenantDocument);
+  return (
+    <Confirm
+      label={disabled ? t('Enable') : t('Disable')}
+      consequence={t(
+        disabled
+          ? 'The members and keys of {tenant} are let in again.'
+          : 'No member or key of {tenant} is let in until it is enabled again. Its data is kept.',
+        { tenant: name },
+      )}
+      action={() => update({ tenant: id, input: { disabled: !disabled } })}
+    />
   );
 }
 

@@ -7,6 +7,7 @@ import {
   type KeyFragment,
   RevokeKeyDocument,
   type Role,
+  SetApplicationDisabledDocument,
 } from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
 import { roleName } from '@/features/access/session';
@@ -56,15 +57,19 @@ export default function KeysPage() {
         {({ applications }) => (
           <>
             {nodesOf(applications).map(
-              ({ id, name, channels, keys }) =>
+              ({ id, name, channels, disabled, keys }) =>
                 keys?.[0] && (
                   <Section
                     key={id}
                     title={name}
                     aside={
-                      keys.some(({ role }) => role === 'APP') && (
-                        <ChannelsButton application={name} channels={channels} />
-                      )
+                      <Group gap="xs">
+                        {disabled && <Badge color="red">{t('Disabled')}</Badge>}
+                        {keys.some(({ role }) => role === 'APP') && (
+                          <ChannelsButton application={name} channels={channels} />
+                        )}
+                        <Disable application={name} disabled={disabled} />
+                      </Group>
                     }
                   >
                     <DataTable label={name} columns={columns} rows={keys} rowKey={(key) => key.id} />
@@ -84,6 +89,22 @@ function Status({ apiKey: { revokedAt, expiresAt } }: { apiKey: KeyFragment }) {
   if (revokedAt) return <Badge color="gray">{t('Revoked')}</Badge>;
   if (expiresAt && Date.parse(expiresAt) < now) return <Badge color="gray">{t('Expired')}</Badge>;
   return <Badge color="teal">{t('Active')}</Badge>;
+}
+
+function Disable({ application, disabled }: { application: string; disabled: boolean }) {
+  const [, set] = useMutation(SetApplicationDisabledDocument);
+  return (
+    <Confirm
+      label={disabled ? t('Enable') : t('Disable')}
+      consequence={t(
+        disabled
+          ? 'The keys of {application} work again.'
+          : 'Every key of {application} stops working until it is enabled again. Its runs are kept.',
+        { application },
+      )}
+      action={() => set({ application, disabled: !disabled })}
+    />
+  );
 }
 
 function Revoke({ id }: { id: string }) {

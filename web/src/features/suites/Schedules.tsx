@@ -10,9 +10,10 @@ import {
   SetScheduleDocument,
 } from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
-import { useCan, useMe } from '@/features/access/session';
+import { useCan } from '@/features/access/session';
 import { subjectOf } from '@/features/definitions/kinds';
 import { SubjectLink } from '@/features/definitions/parts';
+import { WebhookFields } from '@/features/settings/WebhookFields';
 import { t } from '@/i18n';
 import { Confirm } from '@/ui/Confirm';
 import { type Column, DataTable } from '@/ui/DataTable';
@@ -107,14 +108,9 @@ function ScheduleDialog({ fixed, schedules, onClose }: DialogProps) {
   }
   const [input, setInput] = useState(settingsOf(fixed ?? ''));
   const [, save] = useMutation(SetScheduleDocument);
-  const isAdmin = useMe().role === 'ADMIN';
   const subjects = nodesOf(useData({ query: DefinitionNamesDocument }).data?.definitions)
     .filter(({ kind }) => kind === 'Agent' || kind === 'Skill')
     .map(subjectOf);
-  const field = (name: keyof typeof input) => ({
-    value: input[name],
-    onChange: (event: { target: { value: string } }) => setInput({ ...input, [name]: event.target.value }),
-  });
 
   return (
     <Dialog title={t('Schedule')} confirm={t('Save and run now')} action={() => save({ input })} onClose={onClose}>
@@ -128,13 +124,14 @@ function ScheduleDialog({ fixed, schedules, onClose }: DialogProps) {
         value={input.subject}
         onChange={(event) => setInput(settingsOf(event.target.value))}
       />
-      <TextInput label={t('Every')} description={t('Such as 30m or 24h.')} required {...field('every')} />
-      {isAdmin && (
-        <>
-          <TextInput label={t('Webhook (optional)')} type="url" {...field('webhookURL')} />
-          {input.webhookURL && <TextInput label={t('Name of the secret that signs it')} {...field('webhookSecret')} />}
-        </>
-      )}
+      <TextInput
+        label={t('Every')}
+        description={t('Such as 30m or 24h.')}
+        required
+        value={input.every}
+        onChange={(event) => setInput({ ...input, every: event.target.value })}
+      />
+      <WebhookFields value={input} onChange={(change) => setInput({ ...input, ...change })} />
     </Dialog>
   );
 }

@@ -1,13 +1,16 @@
 import { Alert, Button, Group, Progress, SegmentedControl, Stack } from '@mantine/core';
+import { IconDownload } from '@tabler/icons-react';
 import { useMutation } from 'urql';
 import { type CaseResultFragment, RerunSuiteDocument, SuiteDocument, type SuiteQuery } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
 import { t } from '@/i18n';
+import { download } from '@/lib/download';
 import { useParameters } from '@/lib/useParameters';
 import { Nothing, Refusal } from '@/ui/states';
 import { CaseTable } from './CaseTable';
 import { againstSuite, answersDiffer } from './compare';
+import { junit } from './junit';
 import { SuiteTotals } from './SuiteTotals';
 
 /** A suite, followed until its verdict stands. One that an outage hid may yet be rerun. */
@@ -70,14 +73,25 @@ export function SuiteResults({ suite, pinned }: Props) {
       )}
       <Refusal error={rerunning.error} />
       <SuiteTotals results={results} />
-      <SegmentedControl
-        size="xs"
-        w="fit-content"
-        aria-label={t('View')}
-        value={show}
-        onChange={(next) => change({ show: next })}
-        data={Object.entries(views).map(([value, { label }]) => ({ value, label }))}
-      />
+      <Group justify="space-between" gap="xs">
+        <SegmentedControl
+          size="xs"
+          w="fit-content"
+          aria-label={t('View')}
+          value={show}
+          onChange={(next) => change({ show: next })}
+          data={Object.entries(views).map(([value, { label }]) => ({ value, label }))}
+        />
+        <Button
+          variant="default"
+          size="xs"
+          leftSection={<IconDownload size={15} />}
+          disabled={suite.status === 'RUNNING'}
+          onClick={() => download(`${suite.id}.xml`, junit(suite.results), 'application/xml')}
+        >
+          {t('JUnit report')}
+        </Button>
+      </Group>
       {shown.length > 0 ? (
         <CaseTable
           results={shown}

@@ -41,7 +41,7 @@ export function Delta({ from, to, noise = 0 }: { from: number | undefined; to: n
       ? 'dimmed'
       : `var(--mantine-color-${share < 0 ? 'teal' : 'red'}-text)`;
   return (
-    <Text span size="xs" c={color} ml={6}>
+    <Text span size="xs" c={color} ml={6} display="inline-block">
       {share < 0 ? '−' : '+'}
       {formatPercent(Math.abs(share))}
     </Text>
@@ -59,8 +59,9 @@ export function Score({ suite: { status, summary } }: { suite: SuiteRowFragment 
   );
 }
 
-export function suiteSubject({ subject, reviewID }: SuiteRowFragment): string {
-  return subject || (reviewID ? t('A review') : t('All of production'));
+export function suiteSubject({ subject, reviewSubjects }: SuiteRowFragment): string {
+  const [first, ...others] = reviewSubjects.toSorted();
+  return subject || (first ? first + (others.length > 0 ? ` +${others.length}` : '') : t('All of production'));
 }
 
 const columns: Column<SuiteRowFragment>[] = [

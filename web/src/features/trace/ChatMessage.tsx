@@ -1,6 +1,7 @@
-import { Badge, Code, Group, Image, Stack, Text } from '@mantine/core';
+import { Badge, Code, Group, Stack, Text } from '@mantine/core';
 import { t } from '@/i18n';
 import { tryJSON } from '@/lib/json';
+import { Images } from '@/ui/Images';
 import { Prose } from '@/ui/Prose';
 import { Value } from '@/ui/Value';
 import type { Message } from './spans';
@@ -33,21 +34,7 @@ export function ChatMessage({ message }: { message: Message }) {
         </details>
       )}
       {text && (isData ? <Structured text={text} /> : <Prose value={text} />)}
-      {images?.map((source, index) =>
-        /^(data:image\/|\/files\/att_\w+$)/.test(source) ? (
-          <Image
-            key={index}
-            src={source}
-            alt={t('Attached image')}
-            mah={240}
-            w="fit-content"
-            maw="100%"
-            fit="contain"
-          />
-        ) : (
-          <Value key={index} value={source} />
-        ),
-      )}
+      <Images sources={images} />
       {toolCalls?.map((call, index) => (
         <Stack key={index} gap={4}>
           <Text size="sm">

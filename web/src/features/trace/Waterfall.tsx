@@ -6,7 +6,7 @@ import { type CSSProperties, type KeyboardEvent, memo, useEffect, useMemo, useRe
 import { t } from '@/i18n';
 import { formatCost, formatCount, formatDuration } from '@/lib/format';
 import { useNow } from '@/lib/useNow';
-import { ScriptedBadge, StatusIcon } from '@/ui/status';
+import { ScriptedMark, StatusIcon } from '@/ui/status';
 import { lookOf, SpanIcon } from './SpanIcon';
 import { attributesOf, spanName } from './spans';
 import classes from './trace.module.css';
@@ -154,7 +154,7 @@ const Label = memo(function Label({ span }: Pick<TreeNode, 'span'>) {
           {t('Attempt {number}', { number: span.attempt })}
         </Badge>
       )}
-      {attributesOf(span).scripted && <ScriptedBadge size="sm" />}
+      {attributesOf(span).scripted && <ScriptedMark />}
     </>
   );
 });

@@ -56,3 +56,21 @@ export function spanName(span: SpanFragment): string {
   const { index } = attributesOf(span);
   return span.type === 'round' && index !== undefined ? `#${index}` : span.name;
 }
+
+const leftOut = {
+  parentID: null,
+  type: '',
+  name: '',
+  copied: false,
+  endedAt: null,
+  attributes: {},
+  inputTokens: 0,
+  outputTokens: 0,
+  cost: 0,
+  error: null,
+};
+
+/** The spans of a run's `spanOutline`, with the fields that it leaves out. */
+export function readOutline(outline: unknown): SpanFragment[] {
+  return (outline as Omit<SpanFragment, keyof typeof leftOut>[]).map((span) => ({ ...leftOut, ...span }));
+}

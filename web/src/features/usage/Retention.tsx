@@ -1,8 +1,9 @@
-import { NumberInput, Text } from '@mantine/core';
+import { Group, NumberInput, Text } from '@mantine/core';
 import { useState } from 'react';
 import { useMutation } from 'urql';
-import { SetTenantPolicyDocument } from '@/api/generated';
+import { ApplyRetentionDocument, SetTenantPolicyDocument } from '@/api/generated';
 import { t } from '@/i18n';
+import { Confirm } from '@/ui/Confirm';
 import { Dialog, Opener } from '@/ui/Dialog';
 import { Section } from '@/ui/Page';
 import { changing, type Subject } from './viewer';
@@ -13,14 +14,27 @@ interface Props {
 }
 
 export function Retention({ subject, days }: Props) {
+  const [{ data: applied }, apply] = useMutation(ApplyRetentionDocument);
   return (
     <Section
       title={t('Retention')}
       aside={
         subject.canWrite && (
-          <Opener label={t('Change the retention')}>
-            {(close) => <RetentionDialog subject={subject} days={days} onClose={close} />}
-          </Opener>
+          <Group gap="xs">
+            {days > 0 && (
+              <Confirm
+                label={t('Apply it now')}
+                consequence={t(
+                  'Runs that ended over a day ago are removed for good.|Runs that ended over {count} days ago are removed for good.',
+                  { count: days },
+                )}
+                action={() => apply({ tenant: subject.tenant })}
+              />
+            )}
+            <Opener label={t('Change the retention')}>
+              {(close) => <RetentionDialog subject={subject} days={days} onClose={close} />}
+            </Opener>
+          </Group>
         )
       }
     >
@@ -32,6 +46,11 @@ export function Retention({ subject, days }: Props) {
       <Text size="sm" c="dimmed">
         {t('Waiting runs and the audit log are never removed.')}
       </Text>
+      {applied && (
+        <Text size="sm" role="status">
+          {t('{count} run was removed.|{count} runs were removed.', { count: applied.applyRetention })}
+        </Text>
+      )}
     </Section>
   );
 }

@@ -1,8 +1,8 @@
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
 import type { UsageFragment, UsageInterval } from '@/api/generated';
 import { language } from '@/i18n';
+import { intervalMs } from './intervals';
 
-export const intervalMs: Record<UsageInterval, number> = { HOUR: 3_600_000, DAY: 86_400_000 };
 const axis = { tick: { fill: 'var(--mantine-color-dimmed)', fontSize: 11 }, tickLine: false, axisLine: false };
 
 interface Props {
@@ -27,7 +27,7 @@ function everyInterval({ rows, interval, span: [from, to], value }: Props) {
   });
 }
 
-export function UsageChart(props: Props) {
+export default function UsageChart(props: Props) {
   const { label, interval, format } = props;
   const clock = new Intl.DateTimeFormat(
     language,

@@ -1,4 +1,4 @@
-import { SimpleGrid } from '@mantine/core';
+import { SimpleGrid, Skeleton } from '@mantine/core';
 import { IconChartBar } from '@tabler/icons-react';
 import {
   type TimedUsageFragment,
@@ -11,6 +11,7 @@ import { useData } from '@/api/useData';
 import { AgentFilter } from '@/features/runs/filters';
 import { t } from '@/i18n';
 import { formatCost, formatCount, formatDuration } from '@/lib/format';
+import { onDemand } from '@/lib/onDemand';
 import { useNow } from '@/lib/useNow';
 import { useParameters } from '@/lib/useParameters';
 import { type Column, DataTable } from '@/ui/DataTable';
@@ -18,8 +19,10 @@ import { ChoiceFilter, Filters, named } from '@/ui/filters';
 import { Page, Section } from '@/ui/Page';
 import { Stat, Stats } from '@/ui/Stat';
 import { Empty, Loaded, Nothing } from '@/ui/states';
-import { intervalMs, UsageChart } from './UsageChart';
+import { intervalMs } from './intervals';
 import { useApplicationNames, useIsOperator } from './viewer';
+
+const UsageChart = onDemand(() => import('./UsageChart'), <Skeleton h={180} />);
 
 type Group = Lowercase<UsageDimension>;
 

@@ -22,4 +22,10 @@ export const navigation = {
   'More options': '更多选项',
   'Tell the model that no one is there to ask': '告知模型无人可询问',
   'The claims are not valid JSON.': '用户声明不是有效的 JSON。',
+  'Good answer': '好评',
+  'Bad answer': '差评',
+  'Search inputs and outputs': '搜索输入和输出',
+  'Attach images': '添加图片',
+  'Too much happened while the connection was lost to read all of it here. The list of runs is complete.':
+    '连接中断期间发生的内容太多，这里无法全部补上。运行列表是完整的。',
 };

@@ -8,7 +8,6 @@ export const overview = {
   'They appear as they begin, from every server. The latest {count} that match stay here.':
     '各服务器上的 Span 一开始就会出现，这里保留最近符合条件的 {count} 个。',
   'Needs attention': '需要关注',
-  'No failed call, open breaker, provider switch or alert.': '没有失败的调用、熔断、供应商切换或告警。',
   'The breaker of {name} is open': '{name} 已熔断',
   '{name} failed once|{name} failed {count} times': '{name} 失败 {count} 次',
   'Switched from {from} to {to}': '已从 {from} 切换到 {to}',
@@ -25,9 +24,6 @@ export const overview = {
   'Peak {value}': '峰值 {value}',
   Now: '现在',
   'Connect a model': '接入模型',
-  "Name your vendor and one of its models. Store the vendor's key as a secret first, under Settings.":
-    '填写供应商和它的一个模型。请先在“设置”中把供应商的 API Key 存为密钥。',
-  'Add a provider': '添加供应商',
   'Write an agent': '编写智能体',
   'A name, a model and a few instructions are enough to begin with.': '有名称、模型和几句指令就可以开始。',
   'Talk to it': '与它对话',
@@ -43,4 +39,8 @@ export const overview = {
   '{count} tokens': '{count} Token',
   'Runs, with failures in red': '运行次数（红色为失败）',
   'Duration, p95': '耗时 p95',
+  'Choose a vendor, paste its key, and name one of its models.': '选择供应商，粘贴 API Key，再填写一个模型。',
+  'No failure, open breaker, provider switch or alert.': '没有失败、熔断、供应商切换或告警。',
+  'Its canary was rolled back automatically': '灰度版本已自动回滚',
+  'A run of {agent} failed|{count} runs of {agent} failed': '{agent} 有 {count} 次运行失败',
 };

@@ -78,8 +78,8 @@ export const releases = {
   'Nothing has been promoted yet': '还没有上线记录',
   Testing: '测试中',
   Review: '评审',
-  'v{number}, new': 'v{number}，首次上线',
-  'v{number}, withdrawn': 'v{number}，撤回',
+  'v{number} (new)': 'v{number}（首次上线）',
+  'v{number} (withdrawn)': 'v{number}（撤回）',
   'No tests yet, apart from the gates of its reviews': '除评审门禁外，还没有运行过测试',
   'Channels: {names}': '通道：{names}',
   'Its keys with the app role may also run these versions, which no one has approved:':

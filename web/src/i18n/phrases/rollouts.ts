@@ -92,4 +92,17 @@ export const rollouts = {
   'p95 latency': 'p95 延迟',
   '{metric}: {canary} of the {all} units concerned met the canary, where an equal version would account for about {expected}. The evidence reached {evidence}; the threshold is {threshold}.':
     '{metric}：涉及的 {all} 个单元中有 {canary} 个来自灰度版本，而版本无差异时约为 {expected} 个。证据达到 {evidence}，阈值为 {threshold}。',
+  'The next decision is being made.': '正在做出下一步决定。',
+  'The canary gets {share}% of the traffic of {agents}.': '灰度版本承接 {agents} 的 {share}% 流量。',
+  'Aborted, because its review is no longer approved.': '已中止：对应的评审不再处于批准状态。',
+  'Aborted, because a version that it depends on was rolled back.': '已中止：它依赖的某个版本被回滚了。',
+  'Units served: {servedUnits}. The strongest evidence against the canary is {evidence}, where {threshold} rolls it back.':
+    '已服务 {servedUnits} 个单元。灰度版本更差的最强证据为 {evidence}，达到 {threshold} 即回滚。',
+  'Aborted by hand.': '已手动中止。',
+  'Promoted by hand.': '已手动上线。',
+  'Every stage had its sample and its time.': '每个阶段的样本量和时长均已满足。',
+  'Slow above, in seconds': '慢运行阈值（秒）',
+  'Costly above': '高费用阈值',
+  Learned: '自动学习',
+  'Seconds to wait for a run': '等待运行结束的秒数',
 };

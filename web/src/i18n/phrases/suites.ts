@@ -64,11 +64,11 @@ export const suites = {
   'Pass rate {low} to {high}, at 95% confidence': '通过率 {low} 至 {high}（95% 置信度）',
   '{improved} improved, {unchanged} unchanged': '{improved} 个改善，{unchanged} 个不变',
   'Cases and real inputs, run on a candidate beside production. Start them from an agent or a skill.':
-    '用用例和真实输入对比候选版本与生产版本。可在智能体或技能页面发起。',
+    '以用例和真实输入对比候选版本与生产版本。可在智能体或技能页面发起。',
   'New schedule': '新建定时测试',
   'Test runs': '测试记录',
   Scheduled: '定时',
   'Vendor outage': '供应商故障',
   '{count} regressed': '{count} 个退化',
-  'A review': '某次评审',
+  'JUnit report': 'JUnit 报告',
 };

@@ -54,4 +54,8 @@ export const usage = {
   'Waiting runs and the audit log are never removed.': '等待中的运行和审计日志永远不会被删除。',
   '{tenant} can then call it on your account, without seeing the key.':
     '{tenant} 之后可以用你的账号调用它，但看不到密钥。',
+  'Apply it now': '立即清理',
+  'Runs that ended over a day ago are removed for good.|Runs that ended over {count} days ago are removed for good.':
+    '结束超过 {count} 天的运行将被永久删除。',
+  '{count} run was removed.|{count} runs were removed.': '已删除 {count} 次运行。',
 };
