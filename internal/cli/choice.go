@@ -16,3 +16,5 @@ func choice(flag, given string, words ...string) (string, error) {
 	last := len(words) - 1
 	return "", fault.New(fault.Invalid, "%s takes %s or %s, not %.80q", flag, strings.Join(words[:last], ", "), words[last], given)
 }
+
+func enumValue(text string) string { return strings.ToUpper(strings.ReplaceAll(text, "-", "_")) }

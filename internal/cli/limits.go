@@ -49,8 +49,6 @@ func number(value float64) string {
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(value, 'f', 6, 64), "0"), ".")
 }
 
-func enumValue(text string) string { return strings.ToUpper(strings.ReplaceAll(text, "-", "_")) }
-
 // tenantGroup is a group whose commands an operator can aim at another tenant.
 func tenantGroup(name, short string, commands ...func(tenant *string) *cobra.Command) *cobra.Command {
 	parent := group(name, short)
@@ -97,7 +95,9 @@ func (a *app) limitsSetCommand(tenant *string) *cobra.Command {
 			}
 			input := vars{"kind": enumValue(args[0]), "amount": amount, "application": application, "model": model}
 			if period != "" {
-				input["period"] = enumValue(period)
+				if input["period"], err = choice("--period", period, "day", "month"); err != nil {
+					return err
+				}
 			}
 			var data struct{ SetLimit limit }
 			const operation = `mutation($tenant: String!, $input: SetLimitInput!) { setLimit(tenant: $tenant, input: $input) {` + limitFields + `} }`

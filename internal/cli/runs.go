@@ -162,8 +162,12 @@ func (a *app) settleCommand() *cobra.Command {
 	command.Flags().StringVar(&comment, "comment", "", "how you know; the audit log gets it")
 	const mutation = `($id: ID!, $outcome: Outcome!, $result: JSON, $comment: String) { wait: settleOutcome(id: $id, outcome: $outcome, result: $result, comment: $comment)`
 	return a.resuming(command, mutation, func(args []string) (vars, error) {
+		outcome, err := choice("settle", args[1], "happened", "retry", "fail")
+		if err != nil {
+			return nil, err
+		}
 		value, err := a.jsonInput(command.Context(), "--result", result)
-		return vars{"outcome": strings.ToUpper(args[1]), "result": value, "comment": comment}, err
+		return vars{"outcome": outcome, "result": value, "comment": comment}, err
 	})
 }
 

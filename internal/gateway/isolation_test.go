@@ -114,7 +114,10 @@ func (s *sweep) ask(caller *client, a attempt, arguments, selection string) repl
 	}
 	return caller.firstEvent(operation, func() {
 		for _, n := range []*tenant{s.owner, s.other} {
-			n.scope().expand("$asking $spareDocument")
+			stirring := n.scope()
+			stirring.expand("$asking")
+			_, upload, _ := strings.Cut(fresh["spareDocument"], ": ") // sent as it is, since no one need wait for its job
+			require.Empty(s.t, n.callers[builder].operate(stirring.expand(upload)).Errors)
 		}
 	})
 }
