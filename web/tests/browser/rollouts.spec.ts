@@ -112,6 +112,18 @@ test('a person pauses, advances and promotes a canary', async ({ page, tenant })
   await expect(region(page, '时间线')).toContainText(/承接 greeter 的 10% 流量.*已手动上线。 已服务 0 个单元/);
 });
 
+test('a rollback during a canary withdraws the canary alone', async ({ page, tenant }) => {
+  const id = await approveAfterAGoodVersion(tenant, '{set: Hi}');
+  await tenant.ask('mutation($id: ID!) { startRollout(reviewID: $id, policy: {stages: [10]}) { id } }', { id });
+  await tenant.open(page, '/agents/greeter', 'DEVELOPER');
+  await button(region(page, 'prod'), 'Roll back').click();
+  const dialog = page.getByRole('dialog');
+  await expect(dialog).toContainText('The canary of Agent/greeter is withdrawn');
+  await button(dialog, 'Withdraw the canary').click();
+  await expect(dialog).toBeHidden();
+  expect(await greet(tenant, 'ada')).toEqual({ arm: null, status: 'SUCCEEDED' });
+});
+
 test("the demo's bad canary is rolled back with no one's help", async ({ page }) => {
   const demo = await startPlinth('demo');
   try {
