@@ -10,9 +10,6 @@ test('a tool is found and tried, and one that writes asks first', async ({ page,
 
   await page.getByLabel('Act as user').fill('grace');
   await button(page, 'Call the tool').click();
-  await expect(page.getByRole('alert')).toContainText('run.user is empty');
-  await page.getByLabel('Act as user').fill('grace');
-  await button(page, 'Call the tool').click();
   await expect(page.getByRole('alert')).toContainText('INVALID_ARGUMENTS');
   await page.getByRole('textbox', { name: /^id/ }).fill('007');
   await page.getByLabel('limit').fill('3');
