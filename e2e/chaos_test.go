@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -93,7 +94,13 @@ func (c *chaos) busy(runs int, fault func()) {
 	for client := range width {
 		clients.Go(func() (err error) {
 			for i := client; i < runs && err == nil; i += width {
-				err = c.order(payment{Payment: fmt.Sprint("payment number ", first+i), FailAt: []string{look, notify, "", "", "", ""}[c.roll(6)]})
+				p := payment{Payment: fmt.Sprint("payment number ", first+i), FailAt: []string{look, notify, "", "", "", ""}[c.roll(6)]}
+				if i == 0 && first > 0 {
+					p.Padding = strings.Repeat("x", 1<<20) // its events overflow a stalled subscriber's socket
+				} else if c.roll(20) == 0 {
+					p.CutAt = charge
+				}
+				err = c.order(p)
 			}
 			return err
 		})
@@ -112,8 +119,8 @@ func (c *chaos) order(p payment) (err error) {
 			break
 		}
 	}
-	if roll := c.roll(20); err == nil && roll < 4 {
-		c.subscribers.Go(func() error { return c.follow(p.Payment, roll == 0) })
+	if roll := c.roll(20); err == nil && p.CutAt == "" && (roll < 4 || p.Padding != "") {
+		c.subscribers.Go(func() error { return c.follow(p.Payment, roll == 0 || p.Padding != "") })
 	}
 	return err
 }
@@ -126,7 +133,7 @@ func (c *chaos) follow(payment string, stalls bool) error {
 			Seq        int
 		}
 	}
-	const subscription = `subscription($id: ID!, $after: Int) { runEvents(runID: $id, after: $after) { type seq text } }`
+	const subscription = `subscription($id: ID!, $after: Int) { runEvents(runID: $id, after: $after) { type seq text span { input again: input } } }`
 	seq, text := 0, ""
 	for ; c.t.Context().Err() == nil; time.Sleep(pollEvery) {
 		for each, err := range gqlclient.Subscribe[event](c.t.Context(), c.anyNode().api, subscription, map[string]any{"id": c.runOf(payment), "after": seq}) {
@@ -221,7 +228,8 @@ func (c *chaos) vitals(model *httptest.Server) vitals {
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	db := startDatabase(t)
-	c := &chaos{cluster: newCluster(t, db.url), db: db, calm: make(chan struct{}), random: rand.New(rand.NewPCG(*chaosSeed, 0))}
+	// With little garbage in the heap, its size shows a leak.
+	c := &chaos{cluster: newCluster(t, db.url, "GOGC=25"), db: db, calm: make(chan struct{}), random: rand.New(rand.NewPCG(*chaosSeed, 0))}
 	model := httptest.NewServer(scripted.New(c.echo))
 	t.Cleanup(model.Close)
 	c.shell.apply(fmt.Sprintf(chaosDefinitions, model.URL))
@@ -256,6 +264,6 @@ func TestChaos(t *testing.T) {
 	defer func() { t.Logf("%d runs; before the faults %+v, after them %+v", *chaosRuns, baseline, after) }()
 	eventually(t, "the server is back at its baseline", func() bool {
 		after = c.vitals(model)
-		return after.goroutines <= baseline.goroutines+5 && after.files <= baseline.files+10 && after.heapMB <= baseline.heapMB+10
+		return after.goroutines <= baseline.goroutines+5 && after.files <= baseline.files+10 && after.heapMB <= baseline.heapMB+8
 	})
 }

@@ -41,10 +41,10 @@ type cluster struct {
 	accepted map[string]string
 }
 
-func newCluster(t *testing.T, databaseURL string) *cluster {
+func newCluster(t *testing.T, databaseURL string, env ...string) *cluster {
 	t.Helper()
 	c := &cluster{t: t, ledger: newLedger(t), accepted: map[string]string{}}
-	c.shell = newShell(t).with("PLINTH_DATABASE_URL="+databaseURL, "PLINTH_MASTER_KEY="+masterKey, "PLINTH_BOOTSTRAP_KEY="+operatorKey, "PLINTH_METRICS_TOKEN="+metricsToken)
+	c.shell = newShell(t).with("PLINTH_DATABASE_URL="+databaseURL, "PLINTH_MASTER_KEY="+masterKey, "PLINTH_BOOTSTRAP_KEY="+operatorKey, "PLINTH_METRICS_TOKEN="+metricsToken).with(env...)
 	// They start at once, so they also race for the first start.
 	for _, starting := range []*process{c.startServer(), c.startServer(), c.startServer()} {
 		c.nodes = append(c.nodes, c.connect(starting))
@@ -132,7 +132,7 @@ func (c *cluster) settled(payment string) run {
 	var data struct{ Run run }
 	variables := map[string]any{"id": c.runOf(payment)}
 	eventually(c.t, payment+" has settled", func() bool {
-		require.NoError(c.t, c.nodes[2].api.Do(c.t.Context(), `query($id: ID!) { run(id: $id) { id status output error { code message } waitingFor { id kind } } }`, variables, &data))
+		require.NoError(c.t, c.nodes[2].api.Do(c.t.Context(), `query($id: ID!) { run(id: $id) { id status output error { code message outcomeUnknown } waitingFor { id kind } } }`, variables, &data))
 		return data.Run.Status != "QUEUED" && data.Run.Status != "RUNNING"
 	})
 	return data.Run
@@ -153,9 +153,13 @@ func (c *cluster) requireEachPaidOnce() {
 			require.NoError(c.t, c.nodes[2].api.Do(c.t.Context(), settle, map[string]any{"id": result.ID, "outcome": outcome}, nil))
 			result = c.settled(name)
 		}
+		require.Equal(c.t, 1, c.ledger.count(charge, name), name)
+		if c.ledger.count(cut, name) > 0 && result.Status == "FAILED" {
+			require.True(c.t, result.Error.OutcomeUnknown, "%s: %+v", name, result.Error)
+			continue
+		}
 		require.Equal(c.t, "SUCCEEDED", result.Status, "%s: %+v", name, result.Error)
 		require.JSONEq(c.t, strconv.Quote(name), string(result.Output))
-		require.Equal(c.t, 1, c.ledger.count(charge, name), name)
 		require.Positive(c.t, c.ledger.count(notify, name), name)
 	}
 }

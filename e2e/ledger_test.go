@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http/httptest"
 	"sync"
 	"testing"
@@ -17,6 +18,11 @@ const (
 	charge = "charge" // must never be repeated
 	notify = "notify" // idempotent
 )
+
+// cut counts a payment's lost connections beside its calls.
+const cut = "cut"
+
+type connKey struct{}
 
 const payDefinitions = `
 kind: ToolServer
@@ -43,11 +49,13 @@ graph:
 `
 
 // payment is the input of `pay`. Its first call to the tool named in HoldAt hangs until
-// released, and that to the one in FailAt fails.
+// released, that to the one in FailAt fails, and that to the one in CutAt takes effect and loses its connection.
 type payment struct {
 	Payment string `json:"payment"`
 	HoldAt  string `json:"holdAt"`
 	FailAt  string `json:"failAt"`
+	CutAt   string `json:"cutAt"`
+	Padding string `json:"padding"`
 }
 
 // ledger is an MCP server outside every Plinth process, which counts the calls that reach it.
@@ -67,18 +75,25 @@ func newLedger(t *testing.T) *ledger {
 	for _, name := range []string{look, charge, notify} {
 		released := make(chan struct{})
 		l.release[name] = sync.OnceFunc(func() { close(released) })
-		tool := mcp.NewTool(name, mcp.WithString("payment"), mcp.WithString("holdAt"), mcp.WithString("failAt"))
-		tools.AddTool(tool, mcp.NewTypedToolHandler(func(_ context.Context, _ mcp.CallToolRequest, p payment) (*mcp.CallToolResult, error) {
+		tool := mcp.NewTool(name, mcp.WithString("payment"), mcp.WithString("holdAt"), mcp.WithString("failAt"), mcp.WithString("cutAt"), mcp.WithString("padding"))
+		tools.AddTool(tool, mcp.NewTypedToolHandler(func(ctx context.Context, _ mcp.CallToolRequest, p payment) (*mcp.CallToolResult, error) {
 			switch first := l.add(name, p.Payment, 1) == 1; {
 			case first && p.HoldAt == name:
 				<-released
 			case first && p.FailAt == name:
 				return mcp.NewToolResultError("the ledger is busy"), nil
+			case first && p.CutAt == name:
+				l.add(cut, p.Payment, 1)
+				return mcp.NewToolResultText("done"), ctx.Value(connKey{}).(net.Conn).Close()
 			}
 			return mcp.NewToolResultText("done"), nil
 		}))
 	}
-	l.Server = httptest.NewServer(server.NewStreamableHTTPServer(tools, server.WithStateLess(true)))
+	l.Server = httptest.NewUnstartedServer(server.NewStreamableHTTPServer(tools, server.WithStateLess(true)))
+	l.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
+	l.Start()
 	t.Cleanup(func() {
 		l.releaseAll()
 		l.CloseClientConnections()

@@ -220,7 +220,10 @@ func eventually(t *testing.T, what string, condition func() bool) {
 type run struct {
 	ID, Status string
 	Output     json.RawMessage
-	Error      *struct{ Code, Message string }
+	Error      *struct {
+		Code, Message  string
+		OutcomeUnknown bool
+	}
 	WaitingFor []struct{ ID, Kind string }
 	Spans      []struct {
 		ID, Kind, Name, Status string
