@@ -29,7 +29,7 @@ var workloads = []workload{
 // system is a running engine or proxy.
 type system interface {
 	run(ctx context.Context, workload, input string) (answer string, err error)
-	pid() int
+	pids() []int
 	close()
 }
 
@@ -69,7 +69,7 @@ func compareOnSlowDisk(l *lab) error {
 	if err := configure(`ALTER SYSTEM SET commit_delay = 1000`, `ALTER SYSTEM SET commit_siblings = 0`); err != nil {
 		return err
 	}
-	return errors.Join(compareEngines(l), configure(`ALTER SYSTEM RESET commit_delay`, `ALTER SYSTEM RESET commit_siblings`))
+	return errors.Join(compareEngines(l), compareProxies(l), configure(`ALTER SYSTEM RESET commit_delay`, `ALTER SYSTEM RESET commit_siblings`))
 }
 
 func (l *lab) compare(workloads []workload, contenders []contender) error {

@@ -4,6 +4,7 @@ go 1.26.8
 
 require (
 	github.com/dbos-inc/dbos-transact-golang v1.9.0
+	github.com/gorilla/websocket v1.5.3
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/mark3labs/mcp-go v1.6.0
 	github.com/sashabaranov/go-openai v1.43.0

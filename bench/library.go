@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/plinth/plinth/internal/wirename"
 )
@@ -33,11 +35,11 @@ func startDBOS(l *lab, databaseURL string) (system, error) {
 }
 
 func startLangGraphJS(l *lab, databaseURL string) (system, error) {
-	return l.startLibrary(databaseURL, "node", "peers/graphs.js")
+	return l.startOnEachCore(databaseURL, "node", "peers/graphs.js")
 }
 
 func startLangGraphPython(l *lab, databaseURL string) (system, error) {
-	return l.startLibrary(databaseURL, "peers/venv-langgraph/bin/python", "peers/graphs.py")
+	return l.startOnEachCore(databaseURL, "peers/venv-langgraph/bin/python", "peers/graphs.py")
 }
 
 func (l *lab) startLibrary(databaseURL, program string, args ...string) (system, error) {
@@ -81,5 +83,41 @@ func (p *library) run(ctx context.Context, workload, input string) (string, erro
 		return "", errors.New("its process ended")
 	case <-ctx.Done():
 		return "", ctx.Err()
+	}
+}
+
+// replicas take turns. They let a runtime with one thread use every core.
+type replicas struct {
+	each []system
+	turn atomic.Int64
+}
+
+func (l *lab) startOnEachCore(databaseURL, program string, args ...string) (system, error) {
+	r := &replicas{}
+	for range runtime.NumCPU() {
+		one, err := l.startLibrary(databaseURL, program, args...)
+		if err != nil {
+			r.close()
+			return nil, err
+		}
+		r.each = append(r.each, one)
+	}
+	return r, nil
+}
+
+func (r *replicas) run(ctx context.Context, workload, input string) (string, error) {
+	return r.each[int(r.turn.Add(1))%len(r.each)].run(ctx, workload, input)
+}
+
+func (r *replicas) pids() (all []int) {
+	for _, one := range r.each {
+		all = append(all, one.pids()...)
+	}
+	return all
+}
+
+func (r *replicas) close() {
+	for _, one := range r.each {
+		one.close()
 	}
 }

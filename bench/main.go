@@ -15,18 +15,22 @@ import (
 	"time"
 )
 
-const concurrency = 64
+const (
+	concurrency = 64
+	// warmUp lets JavaScript be compiled, and pools and heaps grow.
+	warmUp = 10 * time.Second
+)
 
 var (
-	parts     = flag.String("parts", "engines,slow-disk,proxy,streams,waiting,features", "what to measure")
+	parts     = flag.String("parts", "engines,proxy,slow-disk,streams,waiting,overload,features", "what to measure")
 	only      = flag.String("only", "", "of the systems, workloads and features, those whose name holds one of these words")
-	duration  = flag.Duration("time", 5*time.Second, "how long each throughput is measured")
+	duration  = flag.Duration("time", 5*time.Second, "how long each rate and latency is measured")
 	serveDBOS = flag.Bool("dbos", false, "be the DBOS peer; the harness starts itself so")
 )
 
 var measurements = map[string]func(*lab) error{
 	"engines": compareEngines, "slow-disk": compareOnSlowDisk, "proxy": compareProxies,
-	"streams": measureStreams, "waiting": measureWaiting, "features": timeFeatures,
+	"streams": measureStreams, "waiting": measureWaiting, "overload": measureOverload, "features": timeFeatures,
 }
 
 func main() {

@@ -38,10 +38,10 @@ func (l *lab) measure(s system, w workload) (f figures, err error) {
 		return err
 	}
 
-	if _, err := drive(l.ctx, concurrency, *duration/2, once); err != nil { // to warm up
+	if _, err := drive(l.ctx, concurrency, warmUp, once); err != nil {
 		return f, err
 	}
-	alone, err := drive(l.ctx, 1, *duration/2, once)
+	alone, err := drive(l.ctx, 1, *duration, once)
 	if err != nil {
 		return f, err
 	}
@@ -52,13 +52,13 @@ func (l *lab) measure(s system, w workload) (f figures, err error) {
 	}
 	f = figures{runs: int(runs.Load()), rate: float64(len(together)) / time.Since(began).Seconds(), p50: percentile(alone, 50), p99: percentile(alone, 99)}
 	f.cpu = (l.cpu(s) - cpuBefore) / time.Duration(len(together))
-	_, f.memory = footprint(s.pid())
+	_, f.memory = footprint(s.pids()...)
 	return f, nil
 }
 
 // cpu is the time that a system and the database have used so far.
 func (l *lab) cpu(s system) time.Duration {
-	own, _ := footprint(s.pid())
+	own, _ := footprint(s.pids()...)
 	database, _ := footprint(l.postmaster)
 	return own + database
 }
@@ -93,6 +93,9 @@ func repeat(ctx context.Context, count int, do func(ctx context.Context, i int) 
 }
 
 func percentile(values []time.Duration, p int) time.Duration {
+	if len(values) == 0 {
+		return 0
+	}
 	slices.Sort(values)
 	return values[len(values)*p/100]
 }

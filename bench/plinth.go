@@ -19,7 +19,10 @@ const (
 	masterKey = "dGhpcnR5LXR3byBieXRlcyBmb3IgdGhlIGJlbmNoISE="
 )
 
-func init() { http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = concurrency }
+func init() {
+	transport := http.DefaultTransport.(*http.Transport)
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = floodCallers, floodCallers
+}
 
 // plinth is the built binary with its default settings, called through GraphQL over HTTP.
 type plinth struct {
@@ -31,12 +34,12 @@ type plinth struct {
 	startup time.Duration
 }
 
-func (l *lab) startPlinth(databaseURL string) (*plinth, error) {
+func (l *lab) startPlinth(databaseURL string, env ...string) (*plinth, error) {
 	address, err := l.freeAddress()
 	if err != nil {
 		return nil, err
 	}
-	p := &plinth{lab: l, databaseURL: databaseURL, child: l.command([]string{"PLINTH_BOOTSTRAP_KEY=" + benchKey, "PLINTH_MASTER_KEY=" + masterKey}, os.Getenv("PLINTH_BIN"),
+	p := &plinth{lab: l, databaseURL: databaseURL, child: l.command(append(env, "PLINTH_BOOTSTRAP_KEY="+benchKey, "PLINTH_MASTER_KEY="+masterKey), os.Getenv("PLINTH_BIN"),
 		"serve", "--listen", address, "--data", filepath.Join(l.dir, "server"), "--database-url", databaseURL, "--log-level", "warn")}
 	if p.client, err = gqlclient.New("http://"+address, benchKey); err != nil {
 		return nil, err
@@ -55,8 +58,8 @@ func (l *lab) startPlinth(databaseURL string) (*plinth, error) {
 
 // startWith starts a server that has the stand-ins and some definitions, with its limits set high.
 // The tool is idempotent since the peers, too, would call it again after a crash.
-func (l *lab) startWith(databaseURL, definitions string) (*plinth, error) {
-	p, err := l.startPlinth(databaseURL)
+func (l *lab) startWith(databaseURL, definitions string, env ...string) (*plinth, error) {
+	p, err := l.startPlinth(databaseURL, env...)
 	if err != nil {
 		return nil, err
 	}

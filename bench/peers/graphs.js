@@ -7,6 +7,7 @@ import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import OpenAI from 'openai';
+import pg from 'pg';
 
 const { DATABASE_URL, MODEL_URL, TOOLS_URL, PADDING, TOOL_NAME } = process.env;
 
@@ -50,7 +51,7 @@ const agent = new StateGraph(State)
   .addEdge('ask', 'call')
   .addEdge('call', 'answer');
 
-const checkpointer = PostgresSaver.fromConnString(DATABASE_URL);
+const checkpointer = new PostgresSaver(new pg.Pool({ connectionString: DATABASE_URL, max: 20 }));
 await checkpointer.setup();
 const graphs = Object.fromEntries(Object.entries({ chain, fan, agent }).map(([name, graph]) => [name, graph.compile({ checkpointer })]));
 
