@@ -54,6 +54,9 @@ func (l *load) at(second int64) int {
 	default:
 		l.previous, l.current = 0, 0
 	}
+	if second != l.second {
+		l.runWeight /= 2 // or one large run would weigh on later ones until they end
+	}
 	l.second = second
 	return l.current + l.previous
 }

@@ -38,7 +38,10 @@ func readInChild(ctx context.Context, req request, progress func(done, total int
 		}
 	default:
 	}
-	fresh, err := child.Start[request, reply](context.WithoutCancel(ctx), childName, environment...)
+	// The child may outlive ctx, but only once it has started.
+	lifetime, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, abandon)()
+	fresh, err := child.Start[request, reply](lifetime, childName, environment...)
 	if err != nil {
 		return nil, err
 	}

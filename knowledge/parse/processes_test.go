@@ -1,34 +1,38 @@
 package parse
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/plinth/plinth/internal/child"
 )
 
 func TestAChildReadsManyFilesAndItsDeathFailsNone(t *testing.T) {
-	// offer leaves the child that has just read a file waiting for the next, after doing something to it.
-	offer := func(before func(process)) (pid int) {
-		used := <-spare
-		before(used)
-		taken := make(chan struct{})
-		go func() { spare <- used; close(taken) }()
-		require.Eventually(t, func() bool {
-			document, err := File(t.Context(), "next.pdf", pdfOf(textPage), Options{})
-			require.NoError(t, err)
-			require.Equal(t, "A page with text of its own.\n", document.Markdown())
-			select {
-			case <-taken:
-				return true
-			default:
-				return false
-			}
-		}, 100*spareFor, 1)
-		return used.ID()
-	}
-	_, err := File(t.Context(), "first.pdf", pdfOf(textPage, textPage), Options{})
+	const text = "A page with text of its own.\n"
+	running, err := child.Start[request, reply](t.Context(), childName, childEnvironment()...)
 	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(offer(func(process) {}), 0), "it lives on")
-	require.Error(t, syscall.Kill(offer(process.Kill), 0))
+	used := process{running, childEnvironment()}
+	for range 2 {
+		document, err := exchange(used, request{Format: "pdf", Chain: []string{"layout"}, Data: pdfOf(textPage), MemoryBytes: 1 << 30}, func(int, int) {})
+		require.NoError(t, err)
+		require.Equal(t, text, document.Markdown())
+	}
+
+	used.Kill()
+	taken := make(chan struct{})
+	go func() {
+		spare <- used
+		close(taken)
+	}()
+	for offered := true; offered; {
+		document, err := File(t.Context(), "next.txt", []byte(text), Options{})
+		require.NoError(t, err)
+		require.Equal(t, text, document.Markdown())
+		select {
+		case <-taken:
+			offered = false
+		default:
+		}
+	}
 }
