@@ -63,16 +63,14 @@ async function loadTimes(page: Page, path: string, texts: string[]): Promise<num
 }
 
 test('the JavaScript of a first page', async ({ page, shop, model, orders }) => {
-  const paths = await prepareTour({ shop, model, orders });
+  const tour = await prepareTour({ shop, model, orders });
+  // The rest have no large part of their own.
+  const paths = tour.filter((path) => /^\/(runs|agents\/refunds|editor|api|usage|rollouts\/|playground)/.test(path));
   await shop.open(page, '/inbox');
-  const sizes: [string, number][] = [];
   for (const path of ['/', ...paths]) {
     await visit(page, path);
-    sizes.push([path.replace(/_\w{26}/, '_…'), await scriptBytes(page)]);
+    console.log(`${path.replace(/_\w{26}/, '_…')}: ${Math.round((await scriptBytes(page)) / 1000)} KB`);
   }
-  const largest = sizes.toSorted((a, b) => b[1] - a[1]).slice(0, 8);
-  for (const [path, bytes] of [...sizes.slice(0, 1), ...largest])
-    console.log(`${path}: ${Math.round(bytes / 1000)} KB`);
 });
 
 test('a trace of 10,000 spans', async ({ page, tenant }) => {

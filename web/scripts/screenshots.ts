@@ -5,7 +5,7 @@ test.use({ viewport: { width: 1440, height: 860 } });
 
 test('write pictures of the demo to docs/images', async ({ page }) => {
   async function picture(name: string) {
-    await expect(page.locator('.mantine-Skeleton-root')).toHaveCount(0);
+    await expect(page.locator('.mantine-Skeleton-root, [aria-busy=true]')).toHaveCount(0);
     await page.mouse.move(0, 0);
     await page.screenshot({ path: `../docs/images/${name}.png`, animations: 'disabled' });
   }

@@ -6,7 +6,7 @@ import { type ComponentType, type ReactNode, useEffect, useState } from 'react';
  */
 export function onDemand<Props extends object>(
   load: () => Promise<{ default: ComponentType<Props> }>,
-  fallback?: ReactNode,
+  fallback?: ReactNode | ((props: Props) => ReactNode),
 ) {
   let arrived: { default: ComponentType<Props> } | undefined;
   const preload = async () => (arrived ??= await load());
@@ -18,7 +18,8 @@ export function onDemand<Props extends object>(
       if (!module) preload().then(setModule, setError);
     }, [module]);
     if (error) throw error;
-    return module ? <module.default {...props} /> : fallback;
+    if (module) return <module.default {...props} />;
+    return typeof fallback === 'function' ? fallback(props) : fallback;
   }
   return Object.assign(OnDemand, { preload });
 }

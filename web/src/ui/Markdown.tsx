@@ -24,7 +24,7 @@ const plugins = [remarkGfm];
 const longestParsed = 20_000;
 
 /** Text from a model, a tool or a user. HTML in it stays text. */
-export const Markdown = memo(function Markdown({ children }: { children: string }) {
+export default memo(function Markdown({ children }: { children: string }) {
   if (children.length > longestParsed) return <div className={classes.plain}>{children}</div>;
   return (
     <Typography className={classes.markdown}>

@@ -79,7 +79,9 @@ function useTypedFilter(name: string) {
 }
 
 export function TextFilter({ name, label, type }: FilterProps & { type?: 'date' }) {
-  return <TextInput {...look} label={label} type={type} placeholder={t('All')} {...useTypedFilter(name)} />;
+  return (
+    <TextInput {...look} miw={type && 130} label={label} type={type} placeholder={t('All')} {...useTypedFilter(name)} />
+  );
 }
 
 export function SearchFilter({ name, label }: FilterProps) {

@@ -10,10 +10,16 @@ test('usage is split by agent or model, and runs are found by their tool', async
   await expect(page.getByRole('img', { name: 'Cost' }).locator('.recharts-bar-rectangle path')).toHaveCount(1);
   await page.getByLabel('Split by').selectOption('model');
   await expect(rows(page, 'Usage')).toHaveText([/^main2/]);
+  await page.getByLabel('Period').selectOption('days');
+  await page.getByLabel('Last day').fill('2020-01-31');
+  await expect(page.getByText('Nothing was used in this period')).toBeVisible();
 
   await page.goto('/runs');
   await page.getByRole('search').getByLabel('Tool').fill('orders.search');
   await expect(rows(page, 'Runs')).toHaveText([/support/]);
+  await page.getByLabel('Period').selectOption('days');
+  await page.getByLabel('First day').fill('2999-01-01');
+  await expect(page.getByText('No run matches these filters')).toBeVisible();
 });
 
 test('an admin sets a budget, which stops runs until it is raised', async ({ page, shop }) => {

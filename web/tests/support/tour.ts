@@ -79,7 +79,8 @@ export async function prepareTour({ shop, model, orders }: Pick<Fixtures, 'shop'
 /** Waits until something is there, and nothing in the page is still on its way. */
 export async function settled(page: Page, selector = 'h1') {
   await page.waitForFunction(
-    (selector) => document.querySelector(selector) && !document.querySelector('.mantine-Skeleton-root'),
+    (selector) =>
+      document.querySelector(selector) && !document.querySelector('.mantine-Skeleton-root, [aria-busy=true]'),
     selector,
   );
 }

@@ -5,7 +5,7 @@ import { nodesOf, useData } from '@/api/useData';
 import { useAgentNames } from '@/features/agents/useAgentNames';
 import { language, t } from '@/i18n';
 import { useParameters } from '@/lib/useParameters';
-import { ChoiceFilter, named } from '@/ui/filters';
+import { ChoiceFilter, named, TextFilter } from '@/ui/filters';
 
 export function AgentFilter() {
   return <ChoiceFilter name="agent" label={t('Agent')} choices={named(useAgentNames())} />;
@@ -17,9 +17,33 @@ export function ApplicationFilter() {
   return <ChoiceFilter name="application" label={t('Application')} choices={choices} />;
 }
 
-export function PeriodFilter() {
-  const choices = { hour: t('Last hour'), day: t('Last 24 hours'), week: t('Last 7 days') };
-  return <ChoiceFilter name="period" label={t('Period')} choices={choices} unset={t('Any time')} />;
+const recent = { hour: t('Last hour'), day: t('Last 24 hours'), week: t('Last 7 days') };
+
+/** A period that ends now, or the days from one date to another. */
+export function PeriodFilter({
+  choices = recent,
+  unset = t('Any time'),
+}: {
+  choices?: Record<string, string>;
+  unset?: string;
+}) {
+  const [{ period }] = useParameters();
+  return (
+    <>
+      <ChoiceFilter
+        name="period"
+        label={t('Period')}
+        choices={{ ...choices, days: t('Between dates') }}
+        unset={unset}
+      />
+      {period === 'days' && (
+        <>
+          <TextFilter name="firstDay" label={t('First day')} type="date" />
+          <TextFilter name="lastDay" label={t('Last day')} type="date" />
+        </>
+      )}
+    </>
+  );
 }
 
 const moments = new Intl.DateTimeFormat(language, { dateStyle: 'medium', timeStyle: 'short' });

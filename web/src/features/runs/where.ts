@@ -1,4 +1,5 @@
 import type { RunOrigin, RunStatus, RunWhereInput } from '@/api/generated';
+import { chosenDays } from '@/lib/days';
 import type { Parameters } from '@/lib/useParameters';
 
 export const runFilters = [
@@ -13,6 +14,8 @@ export const runFilters = [
   'error',
   'rating',
   'period',
+  'firstDay',
+  'lastDay',
   'from',
   'to',
   'conversation',
@@ -31,6 +34,7 @@ export function periodStart(period: string | undefined, now: number): string | u
 }
 
 export function runsWhere(filters: Parameters, now: number): RunWhereInput {
+  const days = chosenDays(filters);
   return {
     text: filters.text,
     agent: filters.agent,
@@ -44,8 +48,8 @@ export function runsWhere(filters: Parameters, now: number): RunWhereInput {
     ratingGTE: filters.rating === 'good' ? goodRating : undefined,
     ratingLT: filters.rating === 'bad' ? goodRating : undefined,
     conversationID: filters.conversation,
-    createdAtGTE: periodStart(filters.period, now) ?? filters.from,
-    createdAtLT: filters.to,
+    createdAtGTE: periodStart(filters.period, now) ?? days.from ?? filters.from,
+    createdAtLT: days.to ?? filters.to,
   };
 }
 

@@ -1,8 +1,19 @@
 import type { CallWhereInput } from '@/api/generated';
 import { periodStart } from '@/features/runs/where';
+import { chosenDays } from '@/lib/days';
 import type { Parameters } from '@/lib/useParameters';
 
-export const callFilters = ['tool', 'outcome', 'slower', 'agent', 'application', 'user', 'period'] as const;
+export const callFilters = [
+  'tool',
+  'outcome',
+  'slower',
+  'agent',
+  'application',
+  'user',
+  'period',
+  'firstDay',
+  'lastDay',
+] as const;
 
 export function callsWhere(filters: Parameters, now: number): CallWhereInput {
   return {
@@ -12,7 +23,8 @@ export function callsWhere(filters: Parameters, now: number): CallWhereInput {
     applicationID: filters.application,
     user: filters.user,
     durationMsGT: filters.slower ? Number(filters.slower) : undefined,
-    startedAtGTE: periodStart(filters.period, now),
+    startedAtGTE: periodStart(filters.period, now) ?? chosenDays(filters).from,
+    startedAtLT: chosenDays(filters).to,
     ...(filters.outcome === 'failed' ? { outcomeNEQ: 'ok' } : { outcome: filters.outcome }),
   };
 }

@@ -44,7 +44,7 @@ export function Retention({ subject, days }: Props) {
           : t('Runs are kept for ever.')}
       </Text>
       <Text size="sm" c="dimmed">
-        {t('Waiting runs and the audit log are never removed.')}
+        {t('Waiting runs, the sums of usage and the audit log are never removed.')}
       </Text>
       {applied && (
         <Text size="sm" role="status">
@@ -78,9 +78,7 @@ function RetentionDialog({ subject, days, onClose }: Props & { onClose: () => vo
         hideControls
         data-autofocus
       />
-      {shorter && (
-        <Text size="sm">{t('Older runs, with their traces and usage, are removed for good within ten minutes.')}</Text>
-      )}
+      {shorter && <Text size="sm">{t('Older runs, with their traces, are removed for good within ten minutes.')}</Text>}
     </Dialog>
   );
 }

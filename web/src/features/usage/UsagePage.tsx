@@ -8,8 +8,9 @@ import {
   UsageReportDocument,
 } from '@/api/generated';
 import { useData } from '@/api/useData';
-import { AgentFilter } from '@/features/runs/filters';
+import { AgentFilter, PeriodFilter } from '@/features/runs/filters';
 import { t } from '@/i18n';
+import { chosenDays } from '@/lib/days';
 import { formatCost, formatCount, formatDuration } from '@/lib/format';
 import { onDemand } from '@/lib/onDemand';
 import { useNow } from '@/lib/useNow';
@@ -35,6 +36,8 @@ const groups: Record<Group, string> = {
 const periods = { day: t('Last 24 hours'), week: t('Last 7 days'), quarter: t('Last 90 days') };
 const daysOf: Record<string, number> = { day: 1, week: 7, quarter: 90 };
 
+const mostDaysDrawn = 1000;
+
 const tokensOf = (row: UsageFragment) => row.inputTokens + row.outputTokens;
 // The last split's rows stay while the next loads, so a key must not depend on the split.
 const keyOf = (row: UsageFragment) => [row.tenant, row.application, row.agent, row.model].join('/');
@@ -54,15 +57,21 @@ function columnsFor(group: Group): Column<TimedUsageFragment>[] {
 }
 
 export default function UsagePage() {
-  const [{ period = '', by = '', agent = '', application = '' }] = useParameters();
+  const [parameters] = useParameters();
+  const { period = '', by = '', agent = '', application = '' } = parameters;
   const operator = useIsOperator();
   const now = useNow(60_000);
   const days = daysOf[period] ?? 30;
   const interval: UsageInterval = days === 1 ? 'HOUR' : 'DAY';
   const group = (by in groups ? by : 'agent') as Group;
   // Whole hours keep the query the same from one minute to the next.
-  const from = Math.ceil(now / intervalMs.HOUR) * intervalMs.HOUR - days * intervalMs.DAY;
-  const totals = { from: new Date(from).toISOString(), agent, application, allTenants: group === 'tenant' };
+  const end = Math.ceil(now / intervalMs.HOUR) * intervalMs.HOUR;
+  const { to, from = new Date((to ? Date.parse(to) : end) - days * intervalMs.DAY).toISOString() } =
+    chosenDays(parameters);
+  // A year that is still being typed, such as 0002, would otherwise have the chart draw every day since.
+  const last = Math.min(now, to ? Date.parse(to) - 1 : now);
+  const span: [number, number] = [Math.max(Date.parse(from), last - mostDaysDrawn * intervalMs.DAY), last];
+  const totals = { from, to, agent, application, allTenants: group === 'tenant' };
   const groupBy = [group.toUpperCase() as UsageDimension];
   const report = useData(
     {
@@ -75,7 +84,7 @@ export default function UsagePage() {
   return (
     <Page title={t('Usage')} description={t('Cost is in the currency of the prices that your Models declare.')}>
       <Filters names={['period', 'by', 'agent', 'application']}>
-        <ChoiceFilter name="period" label={t('Period')} choices={periods} unset={t('Last 30 days')} />
+        <PeriodFilter choices={periods} unset={t('Last 30 days')} />
         <ChoiceFilter
           name="by"
           label={t('Split by')}
@@ -88,7 +97,7 @@ export default function UsagePage() {
       <Loaded from={report}>
         {({ totals: [total], series, groups: rows }) => {
           if (!total) return <Empty icon={IconChartBar} title={t('Nothing was used in this period')} />;
-          const chart = { rows: series, interval, span: [from, now] as [number, number] };
+          const chart = { rows: series, interval, span };
           return (
             <>
               <Stats>

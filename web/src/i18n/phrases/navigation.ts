@@ -28,4 +28,5 @@ export const navigation = {
   'Attach images': '添加图片',
   'Too much happened while the connection was lost to read all of it here. The list of runs is complete.':
     '连接中断期间发生的内容太多，这里无法全部补上。运行列表是完整的。',
+  'Between dates': '指定日期',
 };

@@ -26,8 +26,8 @@ export const usage = {
   'No model was called in this period.': '这段时间没有调用模型。',
   'No operator shares a model with this tenant.': '运维人员尚未向此租户共享模型。',
   'Nothing was used in this period': '这段时间没有用量',
-  'Older runs, with their traces and usage, are removed for good within ten minutes.':
-    '更早的运行记录及其追踪和用量将在十分钟内被永久删除。',
+  'Older runs, with their traces, are removed for good within ten minutes.':
+    '更早的运行记录及其追踪将在十分钟内被永久删除。',
   'Only an operator can change this.': '只有运维人员可以修改。',
   'Price in / out': '价格（输入 / 输出）',
   'Requests a minute': '每分钟请求数',
@@ -51,7 +51,8 @@ export const usage = {
   'Tokens in': '输入 Token',
   'Tokens out': '输出 Token',
   Used: '已用',
-  'Waiting runs and the audit log are never removed.': '等待中的运行和审计日志永远不会被删除。',
+  'Waiting runs, the sums of usage and the audit log are never removed.':
+    '等待中的运行、用量汇总和审计日志永远不会被删除。',
   '{tenant} can then call it on your account, without seeing the key.':
     '{tenant} 之后可以用你的账号调用它，但看不到密钥。',
   'Apply it now': '立即清理',
