@@ -1,4 +1,4 @@
-import { AppShell, Burger, Group } from '@mantine/core';
+import { AppShell, Box, Burger, Group } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { IconPlugConnectedX } from '@tabler/icons-react';
 import { errorCode } from '@/api/client';
@@ -51,7 +51,9 @@ function Frame({ me, offline }: { me: MeFragment; offline: boolean }) {
       </AppShell.Header>
       <AppShell.Navbar p={8} className={classes.navbar} data-opened={opened}>
         <Group justify="space-between" wrap="nowrap" pl={8} pt={8} pb="xs">
-          <Brand />
+          <Box visibleFrom="sm">
+            <Brand />
+          </Box>
           <Preferences />
         </Group>
         <Search onNavigate={close} />

@@ -39,7 +39,7 @@ export const overview = {
   '{count} tokens': '{count} Token',
   'Runs, with failures in red': '运行次数（红色为失败）',
   'Duration, p95': '耗时 p95',
-  'Choose a vendor, paste its key, and name one of its models.': '选择供应商，粘贴 API Key，再填写一个模型。',
+  'Choose a vendor, paste its key, and name one of its models.': '选择供应商，粘贴 API 密钥，再填写一个模型。',
   'No failure, open breaker, provider switch or alert.': '没有失败、熔断、供应商切换或告警。',
   'Its canary was rolled back automatically': '灰度版本已自动回滚',
   'A run of {agent} failed|{count} runs of {agent} failed': '{agent} 有 {count} 次运行失败',

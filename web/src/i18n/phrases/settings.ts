@@ -100,10 +100,10 @@ export const settings = {
   Disabled: '已停用',
   Enable: '启用',
   Disable: '停用',
-  'The keys of {application} work again.': '{application} 的 Key 将恢复可用。',
+  'The keys of {application} work again.': '{application} 的密钥将恢复可用。',
   'Every key of {application} stops working until it is enabled again. Its runs are kept.':
-    '在重新启用之前，{application} 的所有 Key 都将失效。它的运行记录会保留。',
-  'The members and keys of {tenant} are let in again.': '{tenant} 的成员和 Key 将恢复访问。',
+    '在重新启用之前，{application} 的所有密钥都将失效。它的运行记录会保留。',
+  'The members and keys of {tenant} are let in again.': '{tenant} 的成员和密钥将恢复访问。',
   'No member or key of {tenant} is let in until it is enabled again. Its data is kept.':
-    '在重新启用之前，{tenant} 的成员和 Key 都无法访问。它的数据会保留。',
+    '在重新启用之前，{tenant} 的成员和密钥都无法访问。它的数据会保留。',
 };
