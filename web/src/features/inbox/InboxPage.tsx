@@ -3,7 +3,7 @@ import { IconInbox } from '@tabler/icons-react';
 import { Link } from 'react-router';
 import { InboxDocument, type InboxItemFragment } from '@/api/generated';
 import { nodesOf, useData } from '@/api/useData';
-import { origins } from '@/features/runs/RunTable';
+import { origins } from '@/features/runs/origins';
 import { t } from '@/i18n';
 import { summarize } from '@/lib/json';
 import { useParameters } from '@/lib/useParameters';

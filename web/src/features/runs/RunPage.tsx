@@ -6,7 +6,6 @@ import { type RunDetailFragment, RunDocument } from '@/api/generated';
 import { useData } from '@/api/useData';
 import { useCan } from '@/features/access/session';
 import { definitionPath } from '@/features/definitions/kinds';
-import { WaitCard } from '@/features/inbox/WaitCard';
 import { isOver, waitKey } from '@/features/trace/progress';
 import { anyScripted } from '@/features/trace/spans';
 import { buildTree, type Tree } from '@/features/trace/tree';
@@ -20,7 +19,7 @@ import { Opener } from '@/ui/Dialog';
 import { Facts } from '@/ui/Facts';
 import { Images } from '@/ui/Images';
 import { PageHeader, Section } from '@/ui/Page';
-import { Failure, Loaded } from '@/ui/states';
+import { Failure, Loaded, Placeholder } from '@/ui/states';
 import { ScriptedBadge, StatusBadge } from '@/ui/status';
 import { TextLink } from '@/ui/TextLink';
 import { Elapsed, Time } from '@/ui/Time';
@@ -28,12 +27,16 @@ import { Prose } from '@/ui/Prose';
 import { Copy } from '@/ui/Value';
 import { CancelButton } from './CancelButton';
 import { Neighbours } from './Neighbours';
+import { origins } from './origins';
 import { Rating } from './Rating';
 import classes from './run.module.css';
-import { origins } from './RunTable';
 import { TracePanes } from './TracePanes';
 import { onlyRunFilters } from './where';
 
+const WaitCard = onDemand(
+  async () => ({ default: (await import('@/features/inbox/WaitCard')).WaitCard }),
+  <Placeholder />,
+);
 const AddCaseDialog = onDemand(() => import('@/features/suites/AddCaseDialog'));
 
 export default function RunPage() {

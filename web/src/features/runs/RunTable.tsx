@@ -1,18 +1,12 @@
 import { Text } from '@mantine/core';
-import type { RunOrigin, RunRowFragment } from '@/api/generated';
+import type { RunRowFragment } from '@/api/generated';
 import { t } from '@/i18n';
 import { formatCost, formatCount } from '@/lib/format';
 import { summarize } from '@/lib/json';
 import { type Column, DataTable } from '@/ui/DataTable';
 import { StatusBadge } from '@/ui/status';
 import { Elapsed, RelativeTime } from '@/ui/Time';
-
-export const origins: Record<RunOrigin, string> = {
-  API: t('API'),
-  PLAYGROUND: t('Playground'),
-  REPLAY: t('Replay'),
-  TEST: t('Test'),
-};
+import { origins } from './origins';
 
 function Outcome({ run }: { run: RunRowFragment }) {
   if (run.status !== 'FAILED' || !run.error) return summarize(run.output);

@@ -12,7 +12,8 @@ import { Page } from '@/ui/Page';
 import { Empty, Loaded } from '@/ui/states';
 import { statuses } from '@/ui/status';
 import { AgentFilter, ApplicationFilter, IntervalFilter, PeriodFilter } from './filters';
-import { origins, RunTable } from './RunTable';
+import { origins } from './origins';
+import { RunTable } from './RunTable';
 import { onlyRunFilters, runFilters, runsWhere } from './where';
 
 const runStatuses = Object.fromEntries(
