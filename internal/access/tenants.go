@@ -12,6 +12,7 @@ import (
 	"github.com/plinth/plinth/ent/tenant"
 	"github.com/plinth/plinth/internal/audit"
 	"github.com/plinth/plinth/internal/fault"
+	"github.com/plinth/plinth/internal/jsonx"
 	"github.com/plinth/plinth/internal/store"
 	"github.com/plinth/plinth/internal/tenancy"
 )
@@ -98,7 +99,7 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 			return fault.New(fault.Invalid, "the tenant %s is the operators' own, and cannot be disabled", DefaultTenant)
 		}
 		if input.TimeZone != nil && *input.TimeZone != target.TimeZone {
-			if err := mayMoveMidnight(ctx, tx, target.ID); err != nil {
+			if err := cmp.Or(checkZone(ctx, tx, *input.TimeZone), mayMoveMidnight(ctx, tx, target.ID)); err != nil {
 				return err
 			}
 		}
@@ -118,6 +119,18 @@ func (s *Service) UpdateTenant(ctx context.Context, reference string, input Upda
 	return updated, err
 }
 
+// checkZone asks the database too, which sums usage by day and may lack older names such as US/Pacific.
+func checkZone(ctx context.Context, tx *store.Tx, zone string) error {
+	var known bool
+	if err := tx.SQL.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM pg_timezone_names WHERE name = $1)`, jsonx.Clean(zone)).Scan(&known); err != nil {
+		return err
+	}
+	if _, err := time.LoadLocation(zone); err != nil || !known {
+		return fault.New(fault.Invalid, "%q is not a time zone: use a current IANA name such as Asia/Shanghai", zone)
+	}
+	return nil
+}
+
 // mayMoveMidnight keeps an admin from renewing an operator's budget every hour, by moving to the zone whose day ends next.
 func mayMoveMidnight(ctx context.Context, tx *store.Tx, tenantID string) error {
 	var budgeted bool
@@ -129,12 +142,7 @@ func mayMoveMidnight(ctx context.Context, tx *store.Tx, tenantID string) error {
 }
 
 func (input UpdateTenantInput) applyTo(update *ent.TenantUpdateOne) error {
-	if zone := input.TimeZone; zone != nil {
-		if _, err := time.LoadLocation(*zone); err != nil || *zone == "" || *zone == "Local" {
-			return fault.New(fault.Invalid, "%q is not a time zone: use an IANA name such as Asia/Shanghai", *zone)
-		}
-		update.SetTimeZone(*zone)
-	}
+	update.SetNillableTimeZone(input.TimeZone)
 	if input.PrivateRanges != nil {
 		ranges := make([]string, len(input.PrivateRanges))
 		for i, text := range input.PrivateRanges {
