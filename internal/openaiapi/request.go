@@ -99,7 +99,7 @@ func (r *request) run() (start engine.StartRunInput, err error) {
 	}
 	start = engine.StartRunInput{
 		Agent: r.Model, Input: json.RawMessage(jsonx.Text(r.Input)), Claims: r.Claims, User: cmp.Or(r.User, r.SafetyIdentifier),
-		Conversation: r.Conversation, Interactive: r.Interactive == nil || *r.Interactive, Wait: !r.follows(),
+		Conversation: r.Conversation, Interactive: r.Interactive == nil || *r.Interactive, Wait: !r.Stream,
 		Given: engine.Given{Instructions: strings.Join(instructions, "\n\n"), Images: history[last].Images},
 	}
 	if r.Conversation == "" && last > 0 { // a conversation has its own history

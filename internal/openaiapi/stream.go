@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/plinth/plinth/ent"
@@ -26,13 +27,15 @@ type chunks struct {
 func (a *API) stream(ctx context.Context, w http.ResponseWriter, asked *request, started *ent.Run) {
 	s := &chunks{w: w, control: http.NewResponseController(w), chunk: newCompletion("chat.completion.chunk", asked.Model, started)}
 	var (
-		row    = started
+		row    *ent.Run
 		result *outcome
 		rest   string
 		err    error
 	)
 	if asked.follows() {
 		row, err = a.engine.Follow(ctx, started, a.KeepAlive, s.text)
+	} else {
+		row, err = a.awaitSilently(ctx, s, started.ID)
 	}
 	if err == nil {
 		result, rest, err = a.conclude(ctx, asked, row)
@@ -59,6 +62,24 @@ func (a *API) stream(ctx context.Context, w http.ResponseWriter, asked *request,
 		}
 		s.write("data: [DONE]\n\n")
 	}
+}
+
+// awaitSilently keeps the connection alive until the run has settled.
+func (a *API) awaitSilently(ctx context.Context, s *chunks, runID string) (*ent.Run, error) {
+	stop := make(chan struct{})
+	var beat sync.WaitGroup
+	defer beat.Wait()
+	defer close(stop)
+	beat.Go(func() {
+		for tick := time.Tick(a.KeepAlive); s.lost == nil; _ = s.text("") {
+			select {
+			case <-tick:
+			case <-stop:
+				return
+			}
+		}
+	})
+	return a.engine.Settled(ctx, runID)
 }
 
 // text sends more of the reply or, given none, keeps the connection alive.

@@ -63,18 +63,22 @@ func TestASilentStreamIsKeptAliveAndStillTellsHowItEnded(t *testing.T) {
 	const comment = ": keep-alive\n\n"
 	results := make(chan error, 1)
 	url := serveSlowAgent(t, results)
-	for want, result := range map[string]error{
-		`^data: .*"role":"assistant","content":"Done.".*\n\ndata: .*"finish_reason":"stop".*\n\ndata: \[DONE\]\n\n$`: nil,
-		`^data: {"error":{"message":".*out of stock","type":"server_error".*"run_id":"run_\w+"}}\n\n$`:               errors.New("out of stock"),
+	for want, c := range map[string]struct {
+		format string
+		result error
+	}{
+		`^data: {"error":{.*"code":"INVALID_OUTPUT".*}}\n\n$`:                                                        {format: "json_object"},
+		`^data: .*"role":"assistant","content":"Done.".*\n\ndata: .*"finish_reason":"stop".*\n\ndata: \[DONE\]\n\n$`: {format: "text"},
+		`^data: {"error":{"message":".*out of stock","type":"server_error".*"run_id":"run_\w+"}}\n\n$`:               {"text", errors.New("out of stock")},
 	} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/v1/chat/completions",
-			strings.NewReader(`{"model": "slow", "stream": true, "messages": [{"role": "user", "content": "Go"}]}`))
+			strings.NewReader(`{"model": "slow", "stream": true, "response_format": {"type": "`+c.format+`"}, "messages": [{"role": "user", "content": "Go"}]}`))
 		require.NoError(t, err)
 		response, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		body := bufio.NewReader(response.Body)
 		whileSilent, err := body.Peek(2 * len(comment))
-		results <- result
+		results <- c.result
 		require.NoError(t, err)
 		require.Equal(t, comment+comment, string(whileSilent))
 		require.Equal(t, "text/event-stream", response.Header.Get("Content-Type"))
