@@ -59,10 +59,16 @@ CREATE TABLE unsummed_runs (
     tenant_id text COLLATE "C" NOT NULL REFERENCES tenants
 );
 
+-- A tenant that has had a time zone whose days begin within an hour is summed by the quarter from then on.
+CREATE TABLE usage_quarters (
+    tenant_id text COLLATE "C" PRIMARY KEY REFERENCES tenants,
+    since     timestamptz NOT NULL
+);
+
 CREATE TABLE usage_sums (
     tenant_id      text COLLATE "C" NOT NULL,
     of_calls       boolean NOT NULL,     -- or else of runs, which have no model
-    at             timestamptz NOT NULL, -- the start of an hour, or in some time zones of a quarter
+    at             timestamptz NOT NULL, -- the start of an hour, or of a quarter
     application_id text COLLATE "C" NOT NULL,
     agent          text COLLATE "C" NOT NULL,
     model          text COLLATE "C" NOT NULL,

@@ -46,7 +46,7 @@ func TestEntAgreesWithTheMigrations(t *testing.T) {
 		SELECT table_name || '.' || column_name || ' ' || regexp_replace(udt_name, '^int\d', 'int') || CASE is_nullable WHEN 'YES' THEN ' null' ELSE '' END
 		FROM information_schema.columns
 		WHERE table_name NOT IN ('attachments', 'browser_tokens')
-		  AND table_name NOT IN ('limits', 'allowances', 'tenant_policies', 'model_shares', 'usage_sums', 'unsummed_runs')
+		  AND table_name NOT IN ('limits', 'allowances', 'tenant_policies', 'model_shares', 'usage_quarters', 'usage_sums', 'unsummed_runs')
 		  AND table_schema = 'public' AND table_name NOT LIKE 'river%' AND table_name NOT LIKE 'knowledge%' AND table_name NOT LIKE 'rollout\_%'
 		  AND table_name NOT IN ('schema_versions', 'installation', 'master_key_holders', 'sign_in_attempts', 'journal', 'leases')`)
 	slices.Sort(declared)

@@ -171,3 +171,26 @@ func TestUsageIsExactBeforeAndAfterSummingAndOutlastsRetention(t *testing.T) {
 			"a new budget counts removed runs too")
 	}
 }
+
+func TestUsageStaysExactWhenATenantMovesToAHalfHourZone(t *testing.T) {
+	t.Parallel()
+	server := servertest.Start(t)
+	h := newHistory(t, server, "acme", "UTC", rand.New(rand.NewPCG(3, 4)))
+	server.Must(`mutation { applyRetention }`, nil, nil)
+	admin := keyed(t, h.tenant)
+	require.ErrorContains(t, h.tenant.Do(`mutation { updateTenant(input: {timeZone: "Local"}) { id } }`, nil, nil), "not a time zone")
+	admin.data(`mutation { updateTenant(input: {timeZone: "Asia/Kolkata"}) { id } }`)
+	server.Must(`mutation { applyRetention }`, nil, nil)
+
+	for hours := range 12 {
+		from := time.Now().Add(-48 * time.Hour).Truncate(time.Hour).Add(time.Duration(hours)*time.Hour + 24*time.Minute)
+		to, count := from.Add(176*time.Minute), 0
+		for _, run := range h.runs {
+			if !run.at.Before(from) && run.at.Before(to) {
+				count++
+			}
+		}
+		require.JSONEq(t, fmt.Sprintf(`{"usage": [{"count": %d}]}`, count),
+			admin.data(fmt.Sprintf(`{ usage(input: {from: %q, to: %q}) { count } }`, from.Format(time.RFC3339), to.Format(time.RFC3339))))
+	}
+}

@@ -69,8 +69,8 @@ func sumsOf(rows, step string) string {
 type period struct {
 	from time.Time
 	to   *time.Time
-	// step is the longest time that a stored sum may cover.
-	step time.Duration
+	// quartersSince is when the stored sums begin to be by the quarter, if they do.
+	quartersSince *time.Time
 }
 
 // sums gives each run of the period, or each call, once: from the stored sums for whole steps,
@@ -79,9 +79,10 @@ func (p period) sums(ofCalls bool, mark string) (string, pgx.NamedArgs) {
 	to := time.Now().Add(time.Second)
 	last := to // no stored sum reaches into the future
 	if p.to != nil {
-		to, last = *p.to, p.to.Truncate(p.step)
+		to, last = *p.to, p.to.Truncate(p.stepAt(*p.to))
 	}
-	first := p.from.Add(p.step - time.Nanosecond).Truncate(p.step)
+	step := p.stepAt(p.from)
+	first := p.from.Add(step - time.Nanosecond).Truncate(step)
 	if !first.Before(last) {
 		first, last = to, to
 	}
@@ -100,9 +101,9 @@ func (p period) sums(ofCalls bool, mark string) (string, pgx.NamedArgs) {
 	return `SELECT ` + sumColumns + ` FROM usage_sums` + whole + ` AND of_calls = @ofCalls` + unionAll + sumsOf(rows, `'15 minutes'`), arguments
 }
 
-// stepIn is an hour, but for the zones whose days begin within one.
-func stepIn(zone *time.Location) time.Duration {
-	if _, offset := time.Now().In(zone).Zone(); offset%3600 != 0 {
+// stepAt is the longest time that a stored sum around a moment may cover.
+func (p period) stepAt(moment time.Time) time.Duration {
+	if p.quartersSince != nil && !moment.Before(*p.quartersSince) {
 		return time.Hour / 4
 	}
 	return time.Hour

@@ -17,6 +17,12 @@ const (
 	runsAtOnce = 10_000
 
 	sumColumns = `tenant_id, application_id, agent, model, at, count, errors, input_tokens, output_tokens, cost, times`
+
+	quartersSinceSQL = `SELECT since FROM usage_quarters WHERE tenant_id = $1`
+	// beginQuartersSQL starts after the last hour that is summed as a whole.
+	beginQuartersSQL = `
+		INSERT INTO usage_quarters SELECT id, coalesce((SELECT max(at) + '1 hour' FROM usage_sums WHERE tenant_id = id), 'epoch')
+		FROM unnest($1::text[]) id WHERE id NOT IN (SELECT tenant_id FROM usage_quarters)`
 )
 
 // sumSQL moves the mark. Of the runs that it passes, it sums those that have ended and lists the others, to sum them once they have.
@@ -32,7 +38,7 @@ INSERT INTO usage_sums AS old (of_calls, ` + sumColumns + `)
 SELECT model <> '', * FROM (` + sumsOf(
 	runs.columns+runs.since+` AND id < 'run_' || @next AND ended_at IS NOT NULL`+unionAll+runs.columns+runs.ofRuns("closed")+unionAll+
 		calls.columns+calls.since+` AND id < 'spn_' || @next AND run_id NOT IN (SELECT run_id FROM opened)`+unionAll+calls.columns+calls.ofRuns("closed"),
-	`CASE WHEN tenant_id = ANY(@byQuarter) THEN interval '15 minutes' ELSE '1 hour' END`) + `) sums
+	`CASE WHEN at >= (SELECT since FROM usage_quarters q WHERE q.tenant_id = source.tenant_id) THEN interval '15 minutes' ELSE '1 hour' END`) + `) sums
 ON CONFLICT (tenant_id, of_calls, at, application_id, agent, model) DO UPDATE SET
 	count = old.count + excluded.count, errors = old.errors + excluded.errors, input_tokens = old.input_tokens + excluded.input_tokens,
 	output_tokens = old.output_tokens + excluded.output_tokens, cost = old.cost + excluded.cost, times = old.times || excluded.times`
@@ -48,6 +54,9 @@ func Sum(ctx context.Context, db *store.DB) error {
 			if err != nil {
 				return err
 			}
+			if _, err := tx.SQL.ExecContext(ctx, beginQuartersSQL, byQuarter); err != nil {
+				return err
+			}
 			var next string
 			err = tx.SQL.QueryRowContext(ctx, `
 				SELECT count(*), coalesce(substr(max(id), 5) || '~', $1) FROM (SELECT id FROM runs WHERE id > 'run_' || $1 AND id < $2 ORDER BY id LIMIT $3) passed`,
@@ -55,7 +64,7 @@ func Sum(ctx context.Context, db *store.DB) error {
 			if err != nil {
 				return err
 			}
-			_, err = tx.SQL.ExecContext(ctx, sumSQL, pgx.QueryExecModeCacheDescribe, pgx.NamedArgs{"mark": mark, "next": next, "byQuarter": byQuarter})
+			_, err = tx.SQL.ExecContext(ctx, sumSQL, pgx.QueryExecModeCacheDescribe, pgx.NamedArgs{"mark": mark, "next": next})
 			return err
 		})
 	}
@@ -71,11 +80,14 @@ func holdMark(ctx context.Context, tx *store.Tx) (mark string, err error) {
 	return mark, err
 }
 
+// tenantsByQuarter are those whose days begin within an hour.
 func tenantsByQuarter(ctx context.Context, db *store.DB) (ids []string, err error) {
 	tenants, err := db.Ent.Tenant.Query().All(ctx)
 	for _, tenant := range tenants {
-		if zone, err := time.LoadLocation(tenant.TimeZone); err == nil && stepIn(zone) < time.Hour {
-			ids = append(ids, tenant.ID)
+		if zone, err := time.LoadLocation(tenant.TimeZone); err == nil {
+			if _, offset := time.Now().In(zone).Zone(); offset%3600 != 0 {
+				ids = append(ids, tenant.ID)
+			}
 		}
 	}
 	return ids, err
@@ -87,7 +99,11 @@ func Spent(ctx context.Context, tx *store.Tx, tenantID, applicationID, model str
 	if err != nil {
 		return 0, 0, err
 	}
-	sums, arguments := period{from: from, step: stepIn(from.Location())}.sums(true, mark)
+	asked := period{from: from}
+	if err := tx.SQL.QueryRowContext(ctx, `SELECT (`+quartersSinceSQL+`)`, tenantID).Scan(&asked.quartersSince); err != nil {
+		return 0, 0, err
+	}
+	sums, arguments := asked.sums(true, mark)
 	arguments["tenant"], arguments["application"], arguments["model"] = tenantID, applicationID, model
 	err = tx.SQL.QueryRowContext(ctx, `
 		SELECT coalesce(sum(input_tokens + output_tokens), 0)::float8, coalesce(sum(cost), 0) FROM (`+sums+`) sums

@@ -99,16 +99,13 @@ func Report(ctx context.Context, db *store.DB, input Input) ([]*Row, error) {
 func (input Input) read(ctx context.Context, tx pgx.Tx) ([]*Row, error) {
 	tenantID := access.From(ctx).TenantID
 	var mark, zoneName string
-	if err := tx.QueryRow(ctx, `SELECT usage_mark, time_zone FROM installation, tenants WHERE id = $1`, tenantID).Scan(&mark, &zoneName); err != nil {
-		return nil, err
-	}
-	zone, err := time.LoadLocation(zoneName)
+	asked, joinedTimes := period{from: input.From, to: input.To}, `string_agg(times, '')`
+	err := tx.QueryRow(ctx, `SELECT usage_mark, time_zone, (`+quartersSinceSQL+`) FROM installation, tenants WHERE id = $1`, tenantID).Scan(&mark, &zoneName, &asked.quartersSince)
 	if err != nil {
 		return nil, err
 	}
-	asked, joinedTimes := period{input.From, input.To, stepIn(zone)}, `string_agg(times, '')`
 	if input.AllTenants {
-		asked.step = time.Hour
+		asked.quartersSince = nil
 	}
 	if input.Untimed {
 		joinedTimes = `NULL::bytea`
