@@ -1,2 +1,2 @@
-import{t}from"./Code.js";import{Kn as e,p as n,wr as r,xi as i}from"./shell.js";import{a}from"./parts2.js";var o=i();function s(){return o.jsxs(n,{icon:e,title:r(`No agents yet`),hint:r(`An agent is a file in your repository. Write a first one and apply it:`),children:[o.jsx(t,{block:!0,ta:`start`,miw:240,children:`plinth init
-plinth apply -f .`}),o.jsx(a,{kind:`Agent`,label:r(`Or write one here`)})]})}export{s as t};
+import{t}from"./Code.js";import{Nr as e,Rn as n,er as r,qi as i}from"./shell.js";import{a}from"./parts3.js";var o=i();function s(){return o.jsxs(n,{icon:r,title:e(`No agents yet`),hint:e(`An agent is a file in your repository. Write a first one and apply it:`),children:[o.jsx(t,{block:!0,ta:`start`,miw:240,children:`plinth init
+plinth apply -f .`}),o.jsx(a,{kind:`Agent`,label:e(`Or write one here`)})]})}export{s as t};

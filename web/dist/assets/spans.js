@@ -1,1 +1,1 @@
-function e(e){return e.attributes??{}}function t(t){return[...t].some(t=>e(t).scripted)}function n(t){let{index:n}=e(t);return t.type===`round`&&n!==void 0?`#${n}`:t.name}export{e as n,n as r,t};
+function e(e){return e.attributes??{}}function t(t){return[...t].some(t=>e(t).scripted)}function n(t){let{index:n}=e(t);return t.type===`round`&&n!==void 0?`#${n}`:t.name}var r={parentID:null,type:``,name:``,copied:!1,endedAt:null,attributes:{},inputTokens:0,outputTokens:0,cost:0,error:null};function i(e){return e.map(e=>({...r,...e}))}export{n as i,e as n,i as r,t};

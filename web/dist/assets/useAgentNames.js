@@ -1,1 +1,1 @@
-import{d as e,f as t,q as n}from"./shell.js";function r(){return e(t({query:n,variables:{kind:`Agent`}}).data?.definitions).map(e=>e.name)}export{r as t};
+import{d as e,u as t,z as n}from"./shell.js";function r(){return t(e({query:n,variables:{kind:`Agent`}}).data?.definitions).map(e=>e.name)}export{r as t};

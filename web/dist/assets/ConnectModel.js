@@ -1,0 +1,1 @@
+export{t as ConnectModel}from"./ConnectModel2.js";

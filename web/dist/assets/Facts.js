@@ -1,1 +1,0 @@
-import{t}from"./ui.module.js";import{xi as e}from"./shell.js";var n=e();function r({facts:e}){let r=e.filter(([,t])=>!!t||t===0);return r.length===0?null:n.jsx(`dl`,{className:t.facts,children:r.map(([t,e])=>n.jsxs(`div`,{children:[n.jsx(`dt`,{children:t}),n.jsx(`dd`,{children:e})]},t))})}export{r as t};

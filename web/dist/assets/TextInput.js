@@ -1,0 +1,1 @@
+import{Gi as e,Ii as r,qi as n}from"./shell.js";import{t}from"./InputBase.js";var i=n(),a=r(r=>{let n=e([`Input`,`InputWrapper`,`TextInput`],null,r);return i.jsx(t,{component:`input`,...n,__staticSelector:`TextInput`})});a.classes=t.classes,a.displayName=`@mantine/core/TextInput`;export{a as t};

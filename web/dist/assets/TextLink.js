@@ -1,1 +1,0 @@
-import{t}from"./Anchor.js";import{Rn as e,xi as n}from"./shell.js";var r=n();function i({to:n,children:i}){return r.jsx(t,{component:e,to:n,inherit:!0,children:i})}export{i as t};

@@ -1,0 +1,1 @@
+export{t as WaitCard}from"./WaitCard.js";

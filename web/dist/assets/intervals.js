@@ -1,0 +1,1 @@
+var e={HOUR:36e5,DAY:864e5};export{e as t};

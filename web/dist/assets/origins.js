@@ -1,0 +1,1 @@
+import{Nr as e}from"./shell.js";var t={API:e(`API`),PLAYGROUND:e(`Playground`),REPLAY:e(`Replay`),TEST:e(`Test`)};export{t};

@@ -1,1 +1,0 @@
-var e={value:`_value_qvgh3_1`,copy:`_copy_qvgh3_17`,key:`_key_qvgh3_23`,string:`_string_qvgh3_27`,literal:`_literal_qvgh3_31`,plain:`_plain_qvgh3_35`,markdown:`_markdown_qvgh3_40`,facts:`_facts_qvgh3_71`,table:`_table_qvgh3_90`,editor:`_editor_qvgh3_133`,stats:`_stats_qvgh3_144`,stat:`_stat_qvgh3_144`,cellLink:`_cellLink_qvgh3_166`};export{e as t};

@@ -1,0 +1,1 @@
+import{r}from"./rolldown-runtime.js";import{Aa as t}from"./shell.js";var n=r(t(),1);function e(r){let[t,e]=n.useState(r);return[t,function(r){return t=>{if(!t)r(t);else if(typeof t==`function`)r(t);else if(typeof t==`object`&&`nativeEvent`in t){let{currentTarget:n}=t;n.type===`checkbox`?r(n.checked):r(n.value)}else r(t)}}(e)]}export{e as t};

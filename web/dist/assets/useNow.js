@@ -1,1 +1,0 @@
-import{r}from"./rolldown-runtime.js";import{ra as t}from"./shell.js";var n=r(t(),1);function e(r,t=!0){let[e,i]=n.useState(Date.now);return n.useEffect(()=>{if(!t)return;let n=setInterval(()=>i(Date.now()),r);return()=>clearInterval(n)},[r,t]),e}export{e as t};
