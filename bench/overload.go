@@ -24,7 +24,7 @@ func measureOverload(l *lab) error {
 	}{
 		{name: "default settings"},
 		{name: "--max-requests 200", setting: "PLINTH_MAX_REQUESTS=200"},
-		{name: "an RPM limit of 30,000", rpm: 30_000},
+		{name: "an RPM limit of 6,000", rpm: 6000},
 	} {
 		err := l.withDatabase(func(url string) error {
 			p, err := l.startWith(url, "- {kind: Agent, name: chat, model: instant}", limit.setting)
