@@ -49,10 +49,14 @@ func (r *run) flush() *parcel {
 	return r.flushLocked(nil)
 }
 
-func (r *run) rowCount() int {
+// noteSize moves the program's usual size a quarter of the way to this run's.
+func (r *run) noteSize() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.seq
+	if r.program != nil {
+		usual := r.program.usualRows.Load()
+		r.program.usualRows.Store(usual + (int64(r.seq)-usual)/4)
+	}
 }
 
 // flushResults flushes if a span that watchers have seen begin has ended.

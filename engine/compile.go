@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/plinth/plinth/internal/expr"
 	"github.com/plinth/plinth/internal/fault"
@@ -24,6 +25,8 @@ type program struct {
 	// skills are by reference.
 	skills     map[string]*skills.Skill
 	skillParts map[*skills.Skill]*skillParts
+	// usualRows is about how many rows of the journal its runs have written lately.
+	usualRows atomic.Int64
 }
 
 type agent struct {

@@ -204,7 +204,7 @@ func (e *Engine) launch(r *run, work, done func()) {
 	go func() {
 		work()
 		r.places.Release()
-		e.Limits.Ran(r.TenantID, r.rowCount())
+		r.noteSize()
 		r.stop(errDropped)
 		e.mu.Lock()
 		if e.active[r.ID] == r {

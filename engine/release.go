@@ -39,3 +39,11 @@ func (r *Release) program() (*program, error) {
 	r.compileOnce.Do(func() { r.compiled, r.compileErr = compile(r) })
 	return r.compiled, r.compileErr
 }
+
+// usualRows is 0 until the release has run on this server.
+func (r *Release) usualRows() int {
+	if compiled, err := r.program(); err == nil {
+		return int(compiled.usualRows.Load())
+	}
+	return 0
+}

@@ -42,6 +42,9 @@ func (e *Engine) Start(ctx context.Context, request StartRunInput) (*ent.Run, er
 	if err != nil {
 		return nil, err
 	}
+	if err := e.Limits.PaceRun(ctx, access.From(ctx).TenantID, release.usualRows()); err != nil {
+		return nil, err
+	}
 	if err := e.attach(ctx, &request); err != nil {
 		return nil, err
 	}

@@ -68,12 +68,6 @@ func (s *Service) Admit(ctx context.Context, requests int) error {
 
 // StartRun takes a new run's place among the concurrent ones, or refuses it.
 func (s *Service) StartRun(ctx context.Context, tenantID, applicationID string) (Holds, error) {
-	if s == nil {
-		return nil, nil
-	}
-	if err := s.fairness.paceRun(ctx, tenantID); err != nil {
-		return nil, err
-	}
 	return s.takeNow(ctx, tenantID, applicationID, ConcurrentRuns, 1, false)
 }
 
@@ -110,7 +104,7 @@ func (s *Service) takeNow(ctx context.Context, tenantID, applicationID string, k
 // ResumeRun waits for a place for a run that was accepted earlier. It fails only if ctx ends.
 func (s *Service) ResumeRun(ctx context.Context, tenantID, applicationID string) (Holds, error) {
 	for {
-		holds, err := s.takeNow(ctx, tenantID, applicationID, ConcurrentRuns, 1, false)
+		holds, err := s.StartRun(ctx, tenantID, applicationID)
 		if err == nil {
 			return holds, nil
 		}

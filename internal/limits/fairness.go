@@ -17,10 +17,10 @@ const (
 	crowdingLoad   = 64
 	crowdingFactor = 2
 	// pacedPerCore is the requests a second that such a tenant keeps.
-	pacedPerCore = 125
+	pacedPerCore = 200
 	maxPaceWait  = 2 * time.Second
-	// rowsPerRequest is how many rows of the journal take as much work as a request.
-	rowsPerRequest = 64
+	// rowsPerRequest is how many rows of the journal count as one more request.
+	rowsPerRequest = 20
 
 	// readsPerTenant leaves database connections for the other tenants.
 	readsPerTenant = 6
@@ -40,8 +40,6 @@ type load struct {
 	second            int64
 	current, previous int
 	pacer             *rate.Limiter
-	// runWeight is how many more requests its recent runs were worth, each.
-	runWeight float64
 }
 
 func newFairness() *fairness { return &fairness{tenants: map[string]*load{}} }
@@ -53,9 +51,6 @@ func (l *load) at(second int64) int {
 		l.previous, l.current = l.current, 0
 	default:
 		l.previous, l.current = 0, 0
-	}
-	if second != l.second {
-		l.runWeight /= 2 // or one large run would weigh on later ones until they end
 	}
 	l.second = second
 	return l.current + l.previous
@@ -72,30 +67,12 @@ func (f *fairness) pace(ctx context.Context, tenantID string, requests int) erro
 	return nil
 }
 
-// paceRun holds back a tenant whose runs are large, though its requests are few.
-func (f *fairness) paceRun(ctx context.Context, tenantID string) error {
-	f.mu.Lock()
-	weight := 0
-	if own := f.tenants[tenantID]; own != nil {
-		weight = int(own.runWeight)
-	}
-	f.mu.Unlock()
-	if weight == 0 {
+// PaceRun holds back a tenant whose runs are large, though its requests are few.
+func (s *Service) PaceRun(ctx context.Context, tenantID string, expectedRows int) error {
+	if s == nil || expectedRows < rowsPerRequest {
 		return nil
 	}
-	return f.pace(ctx, tenantID, weight)
-}
-
-// Ran notes the size of a run that has left this server.
-func (s *Service) Ran(tenantID string, rows int) {
-	if s == nil {
-		return
-	}
-	s.fairness.mu.Lock()
-	defer s.fairness.mu.Unlock()
-	if own := s.fairness.tenants[tenantID]; own != nil {
-		own.runWeight += (min(float64(rows/rowsPerRequest), float64(own.pacer.Limit())) - own.runWeight) / 8
-	}
+	return s.fairness.pace(ctx, tenantID, min(expectedRows/rowsPerRequest, pacedPerCore))
 }
 
 func (f *fairness) arrive(tenantID string, requests int) (wait time.Duration, admitted bool) {

@@ -44,14 +44,13 @@ func TestLargeRunsCountAsManyRequests(t *testing.T) {
 			for range 20 {
 				require.NoError(t, s.fairness.pace(t.Context(), "quiet", 1))
 				require.NoError(t, s.fairness.pace(t.Context(), tenant, 1))
-				require.NoError(t, s.fairness.paceRun(t.Context(), tenant))
-				s.Ran(tenant, rows)
+				require.NoError(t, s.PaceRun(t.Context(), tenant, rows))
 			}
 			return time.Since(began)
 		}
 		require.Zero(t, timeRuns("light", rowsPerRequest-1))
-		perSecond := pacedPerCore * runtime.GOMAXPROCS(0)
-		require.Greater(t, timeRuns("heavy", perSecond*rowsPerRequest), 5*time.Second)
+		each := time.Second / time.Duration(runtime.GOMAXPROCS(0))
+		require.InEpsilon(t, 19*each, timeRuns("heavy", pacedPerCore*rowsPerRequest), 0.1)
 	})
 }
 
