@@ -14,4 +14,6 @@ if [ ! -x "$prefix/bin/golangci-lint" ]; then
     GOBIN="$prefix/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
   fi
 fi
+"$prefix/bin/golangci-lint" "$@"
+cd bench # a module of its own
 exec "$prefix/bin/golangci-lint" "$@"
